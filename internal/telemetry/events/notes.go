@@ -1,0 +1,156 @@
+package events
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Violation is a rule that failed or erred on a resource.
+type Violation struct {
+	Policy, Resource Ref
+	Rule             string
+	// Verdict is "fail" or "error".
+	Verdict string
+	// Message is called only if an event is emitted.
+	Message func() string
+	// Blocked is true if the request was denied.
+	Blocked bool
+}
+
+// Violated records a violation on the policy and, unless it was blocked, on the resource.
+func (r *Recorder) Violated(source Source, v *Violation) {
+	t, verdict := topic{source, PolicyViolation, Passed, v.Policy}, v.Verdict
+	if v.Blocked {
+		t.action = Blocked
+	}
+	if !r.admit(t) {
+		return
+	}
+	if v.Blocked {
+		verdict += " (blocked)"
+	}
+	message := v.Message()
+	note := fmt.Sprintf("%s: [%s] %s", describe(v.Resource), v.Rule, verdict)
+	if message != "" {
+		note += "; " + message
+	}
+	r.enqueue(t, v.Policy, v.Resource, note)
+	if !v.Blocked {
+		r.enqueue(t, v.Resource, Ref{}, fmt.Sprintf("policy %s/%s %s: %s", v.Policy.Name, v.Rule, verdict, message))
+	}
+}
+
+// Passed records that a resource passed every rule of a policy.
+func (r *Recorder) Passed(source Source, policy, resource Ref) {
+	if t := (topic{source, PolicyApplied, Passed, policy}); r.admit(t) {
+		r.enqueue(t, policy, resource, describe(resource)+": pass")
+	}
+}
+
+// Mutated records that a policy changed a resource at admission.
+func (r *Recorder) Mutated(policy, resource Ref) {
+	if t := (topic{Admission, PolicyApplied, Mutated, policy}); r.admit(t) {
+		r.enqueue(t, policy, resource, describe(resource)+" is successfully mutated")
+	}
+}
+
+// Excepted records, on the policy and on each exception, that exceptions spared a resource from a rule.
+func (r *Recorder) Excepted(source Source, policy Ref, rule string, resource Ref, exceptions []Ref) {
+	t := topic{source, PolicySkipped, Passed, policy}
+	if !r.admit(t) {
+		return
+	}
+	skipped := fmt.Sprintf("resource %s/%s was skipped from", resource.Kind, key(resource))
+	keys := make([]string, len(exceptions))
+	for i, exception := range exceptions {
+		keys[i] = key(exception)
+		r.enqueue(t, exception, resource, fmt.Sprintf("%s policy rule %s/%s", skipped, key(policy), rule))
+	}
+	r.enqueue(t, policy, resource,
+		fmt.Sprintf("%s rule %s due to policy exceptions %s", skipped, rule, strings.Join(keys, ", ")))
+}
+
+// Generated records, on the policy and on the object, that a rule created it.
+func (r *Recorder) Generated(policy Ref, rule string, object Ref) {
+	if t := (topic{Generate, PolicyApplied, Generated, policy}); r.admit(t) {
+		r.enqueue(t, policy, object, "resource generated")
+	}
+	if t := (topic{Generate, PolicyApplied, None, policy}); r.admit(t) {
+		r.enqueue(t, object, Ref{},
+			fmt.Sprintf("Created %s %s as a result of applying policy %s/%s", object.Kind, object.Name, key(policy), rule))
+	}
+}
+
+// GenerateFailed records that a rule could not generate for a trigger. The rule and the trigger may be empty.
+func (r *Recorder) GenerateFailed(policy Ref, rule string, trigger Ref, err error) {
+	r.failed(Generate, policy, rule, trigger, err)
+}
+
+// Translated records that a ValidatingAdmissionPolicy, or its binding, was written for a policy.
+func (r *Recorder) Translated(policy, native Ref) {
+	t := topic{Generate, PolicyApplied, Generated, policy}
+	if !r.admit(t) {
+		return
+	}
+	what := "validating admission policy"
+	if strings.HasSuffix(native.Kind, "Binding") {
+		what += " binding"
+	}
+	r.enqueue(t, policy, native, fmt.Sprintf("successfully generated %s %s from policy %s", what, native.Name, policy.Name))
+}
+
+// TargetMutated records that a policy patched an existing resource.
+func (r *Recorder) TargetMutated(policy, target Ref) {
+	if t := (topic{Mutate, PolicyApplied, Mutated, policy}); r.admit(t) {
+		r.enqueue(t, policy, target, "resource mutated")
+	}
+}
+
+// MutateFailed records that a rule could not patch an existing resource. The rule and the target may be empty.
+func (r *Recorder) MutateFailed(policy Ref, rule string, target Ref, err error) {
+	r.failed(Mutate, policy, rule, target, err)
+}
+
+func (r *Recorder) failed(source Source, policy Ref, rule string, related Ref, err error) {
+	t := topic{source, PolicyError, None, policy}
+	if !r.admit(t) {
+		return
+	}
+	name := policy.Name
+	if rule != "" {
+		name += "/" + rule
+	}
+	r.enqueue(t, policy, related, fmt.Sprintf("policy %s error: %v", name, err))
+}
+
+// CleanedUp records that a cleanup policy deleted an object.
+func (r *Recorder) CleanedUp(policy, object Ref) {
+	if t := (topic{Cleanup, PolicyApplied, CleanedUp, policy}); r.admit(t) {
+		r.enqueue(t, policy, object,
+			fmt.Sprintf("successfully cleaned up the target resource %s/%s/%s", object.Kind, object.Namespace, object.Name))
+	}
+}
+
+// CleanupFailed records that a cleanup policy could not delete an object.
+func (r *Recorder) CleanupFailed(policy, object Ref, err error) {
+	if t := (topic{Cleanup, PolicyError, None, policy}); r.admit(t) {
+		r.enqueue(t, policy, object,
+			fmt.Sprintf("failed to clean up the target resource %s/%s/%s: %v", object.Kind, object.Namespace, object.Name, err))
+	}
+}
+
+// RefreshFailed records that a GlobalContextEntry could not be refreshed.
+func (r *Recorder) RefreshFailed(entry Ref, err error) {
+	if t := (topic{GlobalContext, PolicyError, Retrying, entry}); r.admit(t) {
+		r.enqueue(t, entry, Ref{}, err.Error())
+	}
+}
+
+func describe(ref Ref) string { return ref.Kind + " " + key(ref) }
+
+func key(ref Ref) string {
+	if ref.Namespace == "" {
+		return ref.Name
+	}
+	return ref.Namespace + "/" + ref.Name
+}
