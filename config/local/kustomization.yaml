@@ -1,0 +1,6 @@
+# Everything that a manager running outside the cluster needs.
+resources:
+- ../crd
+- ../namespace
+- ../rbac
+- settings.yaml

@@ -1,0 +1,7 @@
+resources:
+- manager.yaml
+- admission.yaml
+- background.yaml
+- reports.yaml
+- cleanup.yaml
+- users.yaml
