@@ -1,0 +1,27 @@
+// Package v2beta1 serves the kinds of v1 and v2 under another version, with the same fields.
+// +kubebuilder:object:generate=true
+// +groupName=kyverno.io
+package v2beta1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the API group and version of this package's kinds.
+var GroupVersion = schema.GroupVersion{Group: "kyverno.io", Version: "v2beta1"}
+
+// AddToScheme registers this package's kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&ClusterPolicy{}, &ClusterPolicyList{},
+		&Policy{}, &PolicyList{},
+		&PolicyException{}, &PolicyExceptionList{},
+		&ClusterCleanupPolicy{}, &ClusterCleanupPolicyList{},
+		&CleanupPolicy{}, &CleanupPolicyList{},
+		&GlobalContextEntry{}, &GlobalContextEntryList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

@@ -1,0 +1,37 @@
+//go:build tools
+
+package deps
+
+import (
+	_ "github.com/blang/semver/v4"
+	_ "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	_ "github.com/distribution/reference"
+	_ "github.com/evanphx/json-patch/v5"
+	_ "github.com/google/cel-go/cel"
+	_ "github.com/google/go-containerregistry/pkg/v1/remote"
+	_ "github.com/google/go-containerregistry/pkg/registry"
+	_ "github.com/hashicorp/golang-lru/v2/expirable"
+	_ "github.com/jmespath/go-jmespath"
+	_ "github.com/notaryproject/notation-go"
+	_ "github.com/notaryproject/notation-go/verifier"
+	_ "github.com/notaryproject/notation-go/signer"
+	_ "github.com/onsi/ginkgo/v2"
+	_ "github.com/onsi/gomega"
+	_ "github.com/operator-framework/api/pkg/validation"
+	_ "github.com/prometheus/client_golang/prometheus/testutil"
+	_ "github.com/redis/go-redis/v9"
+	_ "github.com/robfig/cron/v3"
+	_ "github.com/sigstore/sigstore-go/pkg/verify"
+	_ "github.com/sigstore/sigstore-go/pkg/bundle"
+	_ "github.com/sigstore/sigstore-go/pkg/testing/ca"
+	_ "github.com/spf13/cobra"
+	_ "go.yaml.in/yaml/v3"
+	_ "golang.org/x/sync/errgroup"
+	_ "golang.org/x/term"
+	_ "gomodules.xyz/jsonpatch/v2"
+	_ "k8s.io/apiserver/pkg/admission/plugin/policy/validating"
+	_ "k8s.io/pod-security-admission/policy"
+	_ "pgregory.net/rapid"
+	_ "sigs.k8s.io/controller-runtime/pkg/envtest"
+	_ "sigs.k8s.io/kustomize/kyaml/yaml/merge2"
+)
