@@ -1,0 +1,98 @@
+// Package jmespath evaluates Kyverno's dialect of JMESPath over JSON documents.
+//
+// The grammar is go-jmespath's. The dialect adds functions, and makes a key that an object lacks an error unless an
+// enclosing construct, such as || or a projection, absorbs it. A compiled Expression is immutable and safe for
+// concurrent use, and evaluation never modifies a document.
+package jmespath
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Expression is a compiled JMESPath expression.
+type Expression struct {
+	tree syntax
+	run  node
+	// variable is set when the expression is a chain of keys, which needs no evaluation state.
+	variable *key
+	keys     []key
+}
+
+// Compile parses an expression. A call to an unknown function fails only when it runs; Check finds it earlier.
+func Compile(text string) (*Expression, error) {
+	tree, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return newExpression(tree), nil
+}
+
+func newExpression(tree syntax) *Expression {
+	e := &Expression{tree: tree, run: compile(tree)}
+	if names, whole := tree.chain(); whole && len(names) > 0 {
+		keys := newKeys(names)
+		e.variable, e.keys = &keys[0], keys[1:]
+	}
+	return e
+}
+
+// Eval evaluates the expression over the variables of a scope.
+func (e *Expression) Eval(s Scope) (any, error) {
+	if e.variable == nil {
+		return e.Search(root{}, s)
+	}
+	value, err := e.variable.inScope(s)
+	if err != nil {
+		return nil, err
+	}
+	return follow(value, e.keys)
+}
+
+// Search evaluates the expression over data. The scope supplies only the Runtime, and may be nil.
+func (e *Expression) Search(data any, s Scope) (any, error) {
+	return evaluate(e.run, data, s, nil)
+}
+
+// Reads returns the chains of keys that the expression reads from its root, such as [request object metadata name].
+// Anything below a chain may be read. An empty chain stands for everything.
+func (e *Expression) Reads() [][]string { return e.tree.reads(nil) }
+
+// Volatile reports whether the result depends on the clock, on chance or on DNS.
+func (e *Expression) Volatile() bool {
+	for call := range e.tree.calls() {
+		if functions[call.text].volatile {
+			return true
+		}
+	}
+	return false
+}
+
+// Check reports the calls that can only fail: to an unknown function, or with the wrong number of arguments.
+func (e *Expression) Check() error {
+	var errs []error
+	for call := range e.tree.calls() {
+		if _, err := resolve(call); err != nil {
+			errs = append(errs, fmt.Errorf("%s(): %w", call.text, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// IsMissingKey reports whether an expression failed on a key that an object lacks. It does not unwrap:
+// a variable that could not be loaded because of a missing key is another kind of failure.
+func IsMissingKey(err error) bool {
+	_, missing := err.(*missingKeyError) //nolint:errorlint // See above.
+	return missing
+}
+
+type missingKeyError struct{ key string }
+
+func (e *missingKeyError) Error() string { return fmt.Sprintf("Unknown key %q in path", e.key) }
+
+// LoadError is the failure of a variable that an expression asked its Scope for.
+type LoadError struct{ Cause error }
+
+func (e *LoadError) Error() string { return e.Cause.Error() }
+
+func (e *LoadError) Unwrap() error { return e.Cause }

@@ -1,0 +1,64 @@
+package jmespath
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/pedalion/pedalion/internal/engine/imageref"
+)
+
+// Scope supplies the variables that an expression reads from its root.
+type Scope interface {
+	// Variable returns one variable, loading it if needed. An error fails the expression, even under ||.
+	Variable(name string) (value any, found bool, err error)
+	// Variables returns the whole context, for a bare @.
+	Variables() (map[string]any, error)
+	// Runtime returns the settings of the request. It is never nil.
+	Runtime() *Runtime
+}
+
+// Runtime holds what expressions need beyond their variables. There is one for each request, and the zero value works.
+type Runtime struct {
+	// Context bounds the evaluation: long loops and DNS lookups stop when it ends.
+	Context context.Context
+	// Now is the clock of the time functions.
+	Now func() time.Time
+	// Images holds the registry settings of image_normalize.
+	Images imageref.Defaults
+	// LookupHost resolves names for is_external_url. The default is the system's resolver.
+	LookupHost func(ctx context.Context, host string) ([]netip.Addr, error)
+	// Deleting makes {{ }} tokens read request.object as request.oldObject.
+	Deleting bool
+	// Trace, if set, is told the value of each {{ }} token.
+	Trace func(expression string, value any, err error)
+}
+
+func (r *Runtime) context() context.Context {
+	if r.Context == nil {
+		return context.Background()
+	}
+	return r.Context
+}
+
+func (r *Runtime) now() time.Time {
+	if r.Now == nil {
+		return time.Now()
+	}
+	return r.Now()
+}
+
+// MapScope is a Scope over plain variables, with the default Runtime.
+type MapScope map[string]any
+
+// Variable returns the entry of that name.
+func (m MapScope) Variable(name string) (any, bool, error) {
+	value, found := m[name]
+	return value, found, nil
+}
+
+// Variables returns the map itself.
+func (m MapScope) Variables() (map[string]any, error) { return m, nil }
+
+// Runtime returns the zero Runtime.
+func (MapScope) Runtime() *Runtime { return &Runtime{} }
