@@ -123,10 +123,7 @@ rules:
   - kyverno-cleanup-controller
   verbs: [create]
 - apiGroups: [""]
-  resources: [configmaps]
-  verbs: [get, list, watch]
-- apiGroups: [""]
-  resources: [secrets]
+  resources: [configmaps, secrets]
   verbs: [create, get, list, patch, update, watch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -65,7 +65,7 @@ func (c *Cluster) WriteKubeconfig(config *rest.Config) (string, error) {
 
 // Kubectl runs kubectl as the administrator and returns all that it printed, which an error repeats.
 func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
-	global := []string{"--kubeconfig", c.Kubeconfig, "--cache-dir", filepath.Join(c.Dir, "kubectl")}
+	global := []string{"--kubeconfig", c.Kubeconfig, "--cache-dir", c.kubectlCache()}
 	command := exec.CommandContext(ctx, Asset("kubectl"), slices.Concat(global, args)...)
 	command.Stdin = strings.NewReader(stdin)
 	output, err := command.CombinedOutput()
@@ -77,9 +77,11 @@ func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (st
 
 // Install applies the manifests that kubectl's -f or -k name, and waits until every CRD is served.
 func (c *Cluster) Install(ctx context.Context, source ...string) error {
-	if _, err := c.Kubectl(ctx, "", append([]string{"apply", "--server-side", "--validate=false"}, source...)...); err != nil {
+	apply := append([]string{"apply", "--server-side", "--validate=false"}, source...)
+	if _, err := c.Kubectl(ctx, "", apply...); err != nil {
 		return err
 	}
+	defer os.RemoveAll(c.kubectlCache()) // or kubectl would not learn the new short names
 	return await(ctx, "the CRDs", func(ctx context.Context) error {
 		const established = `{range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Established")].status} {end}`
 		output, err := c.Kubectl(ctx, "", "get", "customresourcedefinitions", "-o", "jsonpath="+established)
@@ -92,6 +94,8 @@ func (c *Cluster) Install(ctx context.Context, source ...string) error {
 
 // Asset is the path of one of the control plane's programs.
 func Asset(name string) string { return filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name) }
+
+func (c *Cluster) kubectlCache() string { return filepath.Join(c.Dir, "kubectl") }
 
 func (c *Cluster) newFile(pattern string) (string, error) {
 	file, err := os.CreateTemp(c.Dir, pattern)

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// testCase is a folder of the corpus, as its lists spell it.
+type testCase struct {
+	suite, path string
+}
+
+// area groups cases in the summary.
+func (c testCase) area() string {
+	top, _, _ := strings.Cut(strings.TrimPrefix(c.path, "kyverno/test/conformance/chainsaw/"), "/")
+	return c.suite + " " + top
+}
+
+var narrowRights = regexp.MustCompile(`/rbac/|permission`)
+
+// needsNarrowRights is true of the cases that check what the role accounts may not do.
+func (c testCase) needsNarrowRights() bool { return narrowRights.MatchString(c.path) }
+
+// selectCases reads the corpus's lists, and keeps what the flags ask for.
+func selectCases(o *options) (cli, cluster []testCase, err error) {
+	wanted := o.pattern.MatchString
+	if o.casesFile != "" {
+		listed, err := readLines(o.casesFile)
+		if err != nil {
+			return nil, nil, err
+		}
+		wanted = func(path string) bool { return o.pattern.MatchString(path) && slices.Contains(listed, path) }
+	}
+	pick := func(suite string, paths []string) (cases []testCase) {
+		for _, path := range paths {
+			if (o.suite == "all" || o.suite == suite) && wanted(path) {
+				cases = append(cases, testCase{suite, path})
+			}
+		}
+		return cases
+	}
+
+	cliPaths, cliErr := readLines(filepath.Join(o.corpus, "cli.txt"))
+	fieldPaths, fieldErr := fs.Glob(os.DirFS(o.corpus), "field-cases/*/kyverno-test.yaml")
+	clusterPaths, clusterErr := readLines(filepath.Join(o.corpus, "cluster.txt"))
+	if err := errors.Join(cliErr, fieldErr, clusterErr); err != nil {
+		return nil, nil, fmt.Errorf("reading the corpus: %w", err)
+	}
+	for _, path := range fieldPaths {
+		cliPaths = append(cliPaths, filepath.Dir(path))
+	}
+
+	cli, cluster = pick("cli", cliPaths), spread(pick("cluster", clusterPaths))
+	if o.limit > 0 {
+		cluster = cluster[:min(o.limit, len(cluster))]
+	}
+	if len(cli)+len(cluster) == 0 {
+		return nil, nil, errors.New("no case matches -suite, -run and -cases")
+	}
+	return cli, cluster, nil
+}
+
+// spread orders cases so that any first part of them has every area, in proportion, and samples each from end to end.
+func spread(cases []testCase) []testCase {
+	byArea := map[string][]testCase{}
+	for _, c := range cases {
+		byArea[c.area()] = append(byArea[c.area()], c)
+	}
+	rank := map[testCase]float64{}
+	for _, area := range byArea {
+		for i, c := range area {
+			// Multiples of the golden ratio fall evenly between 0 and 1, however few are taken.
+			turns := float64(i) * 0.6180339887
+			rank[c] = turns - float64(int(turns))
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(cases), func(a, b testCase) int { return cmp.Compare(rank[a], rank[b]) })
+}
+
+// readKnown returns the reason why each listed case cannot pass. A line is a path, a tab and the reason.
+func readKnown(dir string) (map[string]string, error) {
+	files, err := filepath.Glob(filepath.Join(dir, "*.txt"))
+	if err != nil {
+		return nil, err
+	}
+	reasons := map[string]string{}
+	for _, file := range files {
+		lines, err := readLines(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range lines {
+			path, reason, found := strings.Cut(line, "\t")
+			if !found {
+				return nil, fmt.Errorf("%s: %q needs a tab and a reason", file, line)
+			}
+			reasons[path] = reason
+		}
+	}
+	return reasons, nil
+}
+
+// readLines leaves out blank lines and comments.
+func readLines(file string) ([]string, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+			lines = append(lines, line)
+		}
+	}
+	return lines, nil
+}
