@@ -1,0 +1,80 @@
+// Package patch applies the two kinds of mutation, patchStrategicMerge and patchesJson6902, and computes the JSON patch
+// between two documents.
+//
+// Compiled patches are immutable and safe for concurrent use. Applying one never modifies the object: it copies the
+// maps and lists on the way to each change and shares the rest, so a patch that changes nothing copies nothing.
+package patch
+
+import (
+	"errors"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/pedalion/pedalion/internal/engine/jmespath"
+	"github.com/pedalion/pedalion/internal/engine/pattern"
+)
+
+// Merge is a compiled patchStrategicMerge.
+type Merge struct {
+	root      overlay
+	variables []variable
+}
+
+// variable computes one value that a patch needs from the request.
+type variable func(jmespath.Scope) (any, error)
+
+// CompileMerge compiles the patchStrategicMerge that stands at path in a policy.
+func CompileMerge(raw any, path *field.Path) (*Merge, field.ErrorList) {
+	raw, errs := pattern.ResolveReferences(raw, path)
+	c := mergeCompiler{errs: errs}
+	root := c.compile(raw, place{source: path})
+	switch root.(type) {
+	case *mapOverlay, slot:
+	default:
+		c.errs = append(c.errs, field.Invalid(path, raw, "must be a map"))
+	}
+	if len(c.errs) > 0 {
+		return nil, c.errs
+	}
+	return &Merge{root: root, variables: c.variables}, nil
+}
+
+// Apply merges the patch into object. It returns object itself and false if an anchor does not hold or nothing changes.
+// Every variable is substituted first, and a failure to do so is a *template.Error.
+func (m *Merge) Apply(object map[string]any, scope jmespath.Scope) (map[string]any, bool, error) {
+	values, err := evaluate(m.variables, scope)
+	if err != nil {
+		return object, false, err
+	}
+	if m.root.check(values, object) != holds {
+		return object, false, nil
+	}
+	merged, changed, err := m.root.merge(values, object, schemaOf(object))
+	if err != nil || !changed {
+		return object, false, err
+	}
+	return patched(object, merged)
+}
+
+// values holds the value of each variable of a patch, for one request.
+type values []any
+
+func evaluate(variables []variable, scope jmespath.Scope) (values, error) {
+	v := make(values, len(variables))
+	for i, variable := range variables {
+		var err error
+		if v[i], err = variable(scope); err != nil {
+			return nil, err
+		}
+	}
+	return v, nil
+}
+
+// patched returns the changed document, provided that it is still an object.
+func patched(original map[string]any, result any) (map[string]any, bool, error) {
+	object, ok := result.(map[string]any)
+	if !ok {
+		return original, false, errors.New("the patch would replace the whole object with " + shapeOf(result))
+	}
+	return object, true, nil
+}

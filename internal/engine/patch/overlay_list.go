@@ -1,0 +1,212 @@
+package patch
+
+import (
+	"slices"
+
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// listOverlay merges into a list. Existing elements keep their order, and new ones go to the front.
+type listOverlay struct {
+	items     []overlay      // without anchors: merged by key, or else the new list
+	templates []itemTemplate // with conditional or +() anchors: merged into each element that they select
+	gates     []overlay      // with a global anchor: tests that write nothing
+	directive directive
+	constant  []any // the items as a value, if they hold no variables
+}
+
+// itemTemplate is an anchored item. A name written in it selects nothing and renames nothing.
+type itemTemplate struct{ whole, withoutName overlay }
+
+func (o *listOverlay) check(v values, current any) condition {
+	list, _ := current.([]any)
+	for _, gate := range o.gates {
+		if isShut(gate, v, list) {
+			return globalUnmet
+		}
+	}
+	return holds
+}
+
+// isShut reports whether no element passes the gate and some element, or the lack of any, offends a global anchor.
+func isShut(gate overlay, v values, list []any) bool {
+	if len(list) == 0 {
+		return gate.check(v, nil) == globalUnmet
+	}
+	shut := false
+	for _, element := range list {
+		switch gate.check(v, element) {
+		case holds:
+			return false
+		case globalUnmet:
+			shut = true
+		}
+	}
+	return shut
+}
+
+func (o *listOverlay) merge(v values, current any, s *schema) (any, bool, error) {
+	list, isList := current.([]any)
+	switch {
+	case o.directive == deleteDirective:
+		return nil, current != nil, nil
+	case current != nil && !isList:
+		return nil, false, shapeConflict(list, current)
+	case o.replaces(s):
+		built := o.build(v)
+		return built, !document.Equal(current, built), nil
+	}
+	edit := listEdit{elements: list}
+	if err := o.applyTemplates(v, &edit, s); err != nil {
+		return nil, false, err
+	}
+	for _, item := range o.items {
+		if err := mergeItem(v, item, &edit, s); err != nil {
+			return nil, false, err
+		}
+	}
+	if !edit.changed() {
+		return current, false, nil
+	}
+	return edit.result(), true, nil
+}
+
+// replaces reports whether the items become the whole list.
+func (o *listOverlay) replaces(s *schema) bool {
+	onlyTests := len(o.items) == 0 && len(o.gates) > 0
+	return o.directive == replaceDirective || (!s.isMergedList() && len(o.templates) == 0 && !onlyTests)
+}
+
+func (o *listOverlay) applyTemplates(v values, edit *listEdit, s *schema) error {
+	for i, original := range edit.elements {
+		element, isMap := original.(map[string]any)
+		if !isMap {
+			continue
+		}
+		for _, t := range o.templates {
+			if edit.isRemoved(i) || t.whole.check(v, original) != holds {
+				continue
+			}
+			patch := t.whole
+			if element["name"] != nil {
+				patch = t.withoutName
+			}
+			if err := edit.merge(v, i, patch, s); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mergeItem merges an item into the elements that have its key, or adds it if none has.
+func mergeItem(v values, item overlay, edit *listEdit, s *schema) error {
+	if data, ok := item.(slot); ok && isCollection(v[data]) {
+		item = fromData(v[data])
+	}
+	if s == nil || s.mergeKey == "" {
+		edit.addIfAbsent(item.build(v))
+		return nil
+	}
+	if removes(item, v) {
+		return nil
+	}
+	key, err := s.keyOf(v, item)
+	if err != nil {
+		return err
+	}
+	found := false
+	for i, element := range edit.elements {
+		if key.identifies(element) {
+			found = true
+			if err := edit.merge(v, i, item, s); err != nil {
+				return err
+			}
+		}
+	}
+	if found {
+		return nil
+	}
+	return edit.add(v, key, item, s)
+}
+
+func (o *listOverlay) build(v values) any {
+	if o.directive == deleteDirective {
+		return nil
+	}
+	if o.constant != nil {
+		return o.constant
+	}
+	built := make([]any, 0, len(o.items))
+	for _, item := range o.items {
+		if value := item.build(v); value != nil {
+			built = append(built, value)
+		}
+	}
+	return built
+}
+
+// listEdit gathers the changes to a list, which it copies on the first of them.
+type listEdit struct {
+	elements []any
+	copied   bool
+	removals bool
+	added    []any
+}
+
+// removed holds the place of a removed element until the edit ends.
+type removed struct{}
+
+func (e *listEdit) isRemoved(i int) bool { return e.elements[i] == removed{} }
+func (e *listEdit) changed() bool        { return e.copied || len(e.added) > 0 }
+
+func (e *listEdit) merge(v values, i int, item overlay, s *schema) error {
+	merged, changed, err := item.merge(v, e.elements[i], s.element())
+	if err != nil {
+		return underIndex(i, err)
+	}
+	if !changed {
+		return nil
+	}
+	if !e.copied {
+		e.elements, e.copied = slices.Clone(e.elements), true
+	}
+	if merged == nil {
+		merged, e.removals = removed{}, true
+	}
+	e.elements[i] = merged
+	return nil
+}
+
+// add adds an item, or merges it into an earlier item of the patch that has the same key.
+func (e *listEdit) add(v values, key itemKey, item overlay, s *schema) error {
+	if i := slices.IndexFunc(e.added, key.identifies); i >= 0 {
+		merged, _, err := item.merge(v, e.added[i], s.element())
+		if err != nil {
+			return underIndex(i, err)
+		}
+		if e.added[i] = merged; merged == nil {
+			e.added = slices.Delete(e.added, i, i+1)
+		}
+	} else if value := item.build(v); value != nil {
+		e.added = append(e.added, value)
+	}
+	return nil
+}
+
+func (e *listEdit) addIfAbsent(value any) {
+	same := func(element any) bool { return document.Equal(element, value) }
+	if value != nil && !slices.ContainsFunc(e.elements, same) && !slices.ContainsFunc(e.added, same) {
+		e.added = append(e.added, value)
+	}
+}
+
+func (e *listEdit) result() []any {
+	if e.removals {
+		e.elements = slices.DeleteFunc(e.elements, func(element any) bool { return element == removed{} })
+	}
+	if len(e.added) == 0 {
+		return e.elements
+	}
+	return append(e.added, e.elements...)
+}

@@ -1,0 +1,156 @@
+package patch
+
+import (
+	"maps"
+
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/pattern"
+)
+
+// directive is the value of a $patch key.
+type directive uint8
+
+const (
+	mergeDirective directive = iota
+	replaceDirective
+	deleteDirective
+)
+
+// mapOverlay merges into a map, key by key.
+type mapOverlay struct {
+	tests     []mapTest // global anchors first
+	fields    []mapField
+	directive directive
+	empty     bool // written as {}, which creates the map
+}
+
+// mapKey is a key of a patch, without its anchor.
+type mapKey struct {
+	name     string
+	variable *slot // set if the name holds variables
+}
+
+func (k mapKey) resolve(v values) string {
+	if k.variable == nil {
+		return k.name
+	}
+	name, _ := v[*k.variable].(string)
+	return name
+}
+
+// mapTest is a conditional or global anchor.
+type mapTest struct {
+	key   mapKey
+	unmet condition
+	// test returns the pattern for the key's value. Without one, the key only has to exist.
+	test func(values) pattern.Test
+}
+
+// mapField is a key that the patch writes.
+type mapField struct {
+	key      mapKey
+	value    overlay
+	ifAbsent bool // the +() anchor
+}
+
+// appliesTo returns the field's key and its value in object, and whether the field is to be written there.
+func (f *mapField) appliesTo(v values, object map[string]any) (key string, current any, present, applies bool) {
+	key = f.key.resolve(v)
+	current, present = object[key]
+	return key, current, present, !present || !f.ifAbsent
+}
+
+func (o *mapOverlay) check(v values, current any) condition {
+	object, _ := current.(map[string]any)
+	for _, t := range o.tests {
+		value, present := object[t.key.resolve(v)]
+		if !present || (t.test != nil && !t.test(v).Holds(value)) {
+			return t.unmet
+		}
+	}
+	for i := range o.fields {
+		if _, value, _, applies := o.fields[i].appliesTo(v, object); applies {
+			if c := o.fields[i].value.check(v, value); c != holds {
+				return c
+			}
+		}
+	}
+	return holds
+}
+
+func (o *mapOverlay) merge(v values, current any, s *schema) (any, bool, error) {
+	object, isMap := current.(map[string]any)
+	switch {
+	case o.directive == deleteDirective:
+		return nil, current != nil, nil
+	case current != nil && !isMap:
+		return nil, false, shapeConflict(object, current)
+	case o.directive == replaceDirective, o.empty && current == nil:
+		built := o.build(v)
+		return built, !document.Equal(current, built), nil
+	}
+	merged, err := o.mergeFields(v, object, s)
+	if merged == nil {
+		return current, false, err
+	}
+	return merged, true, nil
+}
+
+// mergeFields returns a changed copy of object, or nil if no field changes it.
+func (o *mapOverlay) mergeFields(v values, object map[string]any, s *schema) (map[string]any, error) {
+	var merged map[string]any
+	for i := range o.fields {
+		f := &o.fields[i]
+		key, current, present, applies := f.appliesTo(v, object)
+		if !applies {
+			continue
+		}
+		value, changed, err := f.value.merge(v, current, s.field(key))
+		if err != nil {
+			return nil, underKey(key, err)
+		}
+		if !changed && !(present && removes(f.value, v)) {
+			continue
+		}
+		if merged == nil {
+			merged = copyMap(object)
+		}
+		if value == nil {
+			delete(merged, key)
+		} else {
+			merged[key] = value
+		}
+	}
+	return merged, nil
+}
+
+func (o *mapOverlay) build(v values) any {
+	if o.directive == deleteDirective {
+		return nil
+	}
+	built := make(map[string]any, len(o.fields))
+	for _, f := range o.fields {
+		if value := f.value.build(v); value != nil {
+			built[f.key.resolve(v)] = value
+		}
+	}
+	return built
+}
+
+// valueOf returns what the overlay writes under key, or nil.
+func (o *mapOverlay) valueOf(v values, key string) any {
+	for _, f := range o.fields {
+		if f.key.resolve(v) == key {
+			return f.value.build(v)
+		}
+	}
+	return nil
+}
+
+// copyMap returns a shallow copy that can be written to, also of a nil map.
+func copyMap(object map[string]any) map[string]any {
+	if object == nil {
+		return map[string]any{}
+	}
+	return maps.Clone(object)
+}

@@ -1,0 +1,98 @@
+package pattern
+
+import "strconv"
+
+// node is a compiled part of a pattern.
+type node interface {
+	// match compares the value found at path. Paths and mismatches are built only while the walk is explaining.
+	match(w walk, value any, path string) (verdict, *Mismatch)
+}
+
+// verdict is a Status that also tells the origins of a skip apart, since the enclosing map treats them differently.
+type verdict uint8
+
+const (
+	passed verdict = iota
+	failed
+	erred
+	skipped         // an anchor did not hold
+	skippedGlobally // a global anchor did not hold, with only plain keys above it so far
+	skippedElements // every element of a list was exempt
+)
+
+func (v verdict) isSkip() bool { return v >= skipped }
+
+func (v verdict) status() Status {
+	switch v {
+	case passed:
+		return Pass
+	case failed:
+		return Fail
+	case erred:
+		return Error
+	default:
+		return Skip
+	}
+}
+
+// walk is the state of one comparison. It is passed by value, which keeps it off the heap.
+type walk struct {
+	substituted []node
+	explaining  bool
+}
+
+func (w walk) key(path, key string) string {
+	if !w.explaining {
+		return ""
+	}
+	return path + key + "/"
+}
+
+func (w walk) index(path string, i int) string {
+	if !w.explaining {
+		return ""
+	}
+	return path + strconv.Itoa(i) + "/"
+}
+
+func (w walk) mismatch(c cause, o *origin, found any, path string) *Mismatch {
+	if !w.explaining {
+		return nil
+	}
+	return &Mismatch{Source: o.source, Found: found, Wanted: o.wanted, cause: c, path: path}
+}
+
+// resolve returns the node that n stands for in this request.
+func (w walk) resolve(n node) node {
+	if s, ok := n.(slot); ok {
+		return w.substituted[s]
+	}
+	return n
+}
+
+// slot stands for a part of the pattern that holds variables. It indexes walk.substituted.
+type slot int
+
+func (s slot) match(w walk, value any, path string) (verdict, *Mismatch) {
+	return w.substituted[s].match(w, value, path)
+}
+
+// skips gathers the skips among the elements of a list or the anchors of a map.
+type skips struct {
+	count   int
+	reasons []*Mismatch
+}
+
+func (s *skips) add(reason *Mismatch) {
+	s.count++
+	if reason != nil {
+		s.reasons = append(s.reasons, reason)
+	}
+}
+
+func (s *skips) mismatch() *Mismatch {
+	if len(s.reasons) == 0 {
+		return nil
+	}
+	return s.reasons[0].wrap(severalSkips, s.reasons...)
+}

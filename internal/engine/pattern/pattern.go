@@ -1,0 +1,99 @@
+// Package pattern matches documents against validate patterns.
+//
+// A compiled Pattern is immutable and safe for concurrent use. Matching never modifies the document, and a pattern
+// without variables allocates nothing for a document that passes, unless it has to parse a quantity or a duration.
+package pattern
+
+import (
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/pedalion/pedalion/internal/engine/jmespath"
+)
+
+// Status is the result of comparing a value with a pattern.
+type Status uint8
+
+// The results of a comparison.
+const (
+	// Pass means that the value satisfies the pattern.
+	Pass Status = iota
+	// Fail means that the value violates the pattern.
+	Fail
+	// Skip means that a conditional or global anchor did not hold, so the pattern does not apply.
+	Skip
+	// Error means that the comparison could not be made.
+	Error
+)
+
+// Outcome is a Status and its cause.
+type Outcome struct {
+	Status Status
+	// Mismatch says where and why the value did not pass. It is nil for Pass, and when Err is set.
+	Mismatch *Mismatch
+	// Err is set, with the status Error, when a variable of the pattern could not be substituted.
+	Err error
+}
+
+// Pattern is a compiled `pattern`, or one entry of an `anyPattern`.
+type Pattern struct {
+	root      node
+	variables []variable
+}
+
+// Compile compiles the pattern that stands at path in a policy.
+func Compile(raw any, path *field.Path) (*Pattern, field.ErrorList) {
+	raw, errs := ResolveReferences(raw, path)
+	c := compiler{}
+	root := c.compile(raw, place{source: path})
+	if errs = append(errs, c.errs...); len(errs) > 0 {
+		return nil, errs
+	}
+	return &Pattern{root: root, variables: c.variables}, nil
+}
+
+// Match compares value with the pattern. Every variable is substituted first, whether or not the comparison reaches it.
+func (p *Pattern) Match(value any, scope jmespath.Scope) Outcome {
+	substituted, err := p.substitute(scope)
+	if err != nil {
+		return Outcome{Status: Error, Err: err}
+	}
+	// Most values pass, so the first walk builds no paths. Only a value that did not pass is walked again.
+	if v, _ := p.root.match(walk{substituted: substituted}, value, ""); v == passed {
+		return Outcome{Status: Pass}
+	}
+	v, mismatch := p.root.match(walk{substituted: substituted, explaining: true}, value, "/")
+	return Outcome{Status: v.status(), Mismatch: mismatch}
+}
+
+// substitute evaluates and compiles the parts of the pattern that hold variables.
+func (p *Pattern) substitute(scope jmespath.Scope) ([]node, error) {
+	nodes := make([]node, len(p.variables))
+	for i, v := range p.variables {
+		value, err := v.template.Eval(scope)
+		if err != nil {
+			return nil, err
+		}
+		c := compiler{literal: true}
+		nodes[i] = c.compile(value, v.place)
+	}
+	return nodes, nil
+}
+
+// Test is the value of a conditional or global anchor in a patch: a pattern that either holds or does not.
+type Test struct{ root node }
+
+// NewTest compiles a value whose variables are already substituted. A scalar is taken as text, so that true and "true"
+// are the same test.
+func NewTest(value any) Test {
+	if text, ok := scalarText(value); ok {
+		value = text
+	}
+	c := compiler{literal: true}
+	return Test{root: c.compile(value, place{})}
+}
+
+// Holds reports whether value passes the test. A skip does not count.
+func (t Test) Holds(value any) bool {
+	v, _ := t.root.match(walk{}, value, "")
+	return v == passed
+}
