@@ -163,7 +163,7 @@ func (n syntax) chain() (names []string, whole bool) {
 		if n.paste == nil {
 			return []string{n.text}, true
 		}
-	case kindSubexpression:
+	case kindSubexpression, kindIndexed:
 		left, whole := n.children[0].chain()
 		if !whole {
 			return left, false
