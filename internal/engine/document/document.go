@@ -128,3 +128,18 @@ func clone(value any) any {
 		return value
 	}
 }
+
+// Merge returns over laid on base: maps merge deeply, and anything else replaces.
+func Merge(base, over any) any {
+	under, isMap := base.(map[string]any)
+	members, overIsMap := over.(map[string]any)
+	if !isMap || !overIsMap {
+		return over
+	}
+	merged := make(map[string]any, len(under)+len(members))
+	maps.Copy(merged, under)
+	for key, member := range members {
+		merged[key] = Merge(under[key], member)
+	}
+	return merged
+}

@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/imageref"
+	"github.com/pedalion/pedalion/internal/engine/jmespath"
+)
+
+// Scopes form a chain. Each link knows a few variables and asks the one it embeds for the rest,
+// so declaring a variable copies nothing.
+
+// requestScope ends every chain, with the predefined variables.
+type requestScope Evaluation
+
+func (s *requestScope) Runtime() *jmespath.Runtime { return &s.runtime }
+
+func (s *requestScope) Variable(name string) (any, bool, error) {
+	e := (*Evaluation)(s)
+	switch name {
+	case "request":
+		return e.requestFields(), true, nil
+	case "images":
+		images, err := e.imagesVariable()
+		return images, images != nil, err
+	case "serviceAccountName", "serviceAccountNamespace":
+		if e.request.User == nil {
+			return nil, false, nil
+		}
+		namespace, account := serviceAccount(e.request.User.Name)
+		if name == "serviceAccountName" {
+			return account, true, nil
+		}
+		return namespace, true, nil
+	default:
+		return nil, false, nil
+	}
+}
+
+func (s *requestScope) Variables() (map[string]any, error) {
+	return collect(nil, s, "request", "images", "serviceAccountName", "serviceAccountNamespace")
+}
+
+func (e *Evaluation) requestFields() map[string]any {
+	if e.fields == nil {
+		e.fields = document.With(e.request.Fields, e.object, "object")
+	}
+	return e.fields
+}
+
+func (e *Evaluation) imagesVariable() (any, error) {
+	if e.images == nil {
+		found, err := imageref.InObject(e.object, e.settings.Images)
+		e.images = &loaded{err: err}
+		if len(found) > 0 {
+			e.images.value = imageref.Variable(found)
+		}
+	}
+	return e.images.value, e.images.err
+}
+
+func serviceAccount(username string) (namespace, name string) {
+	if account, ok := strings.CutPrefix(username, "system:serviceaccount:"); ok {
+		namespace, name, _ = strings.Cut(account, ":")
+	}
+	return namespace, name
+}
+
+// ruleScope returns the scope that the running rule starts from.
+func (e *Evaluation) ruleScope() jmespath.Scope {
+	scope := merged((*requestScope)(e), e.request.Variables)
+	if e.engine.Supply != nil && e.rule != nil {
+		scope = merged(scope, e.engine.Supply(e.rule))
+	}
+	return scope
+}
+
+// resupplied lets supplied values override the variables that a loop or a target has just set.
+func (e *Evaluation) resupplied(scope jmespath.Scope, prefix string) jmespath.Scope {
+	if e.engine.Supply == nil {
+		return scope
+	}
+	values := maps.Clone(e.engine.Supply(e.rule))
+	maps.DeleteFunc(values, func(name string, _ any) bool { return !strings.HasPrefix(name, prefix) })
+	return merged(scope, values)
+}
+
+// namedScope sets one variable.
+type namedScope struct {
+	jmespath.Scope
+	name  string
+	value any
+}
+
+func (s *namedScope) Variable(name string) (any, bool, error) {
+	if name == s.name {
+		return s.value, true, nil
+	}
+	return s.Scope.Variable(name)
+}
+
+func (s *namedScope) Variables() (map[string]any, error) { return collect(s.Scope, s, s.name) }
+
+// elementScope sets the variables of a foreach element.
+type elementScope struct {
+	jmespath.Scope
+	loop    *loop
+	element any
+	index   int
+}
+
+func (s *elementScope) Variable(name string) (any, bool, error) {
+	switch name {
+	case "element", s.loop.elementName:
+		return s.element, true, nil
+	case "elementIndex", s.loop.indexName:
+		return int64(s.index), true, nil
+	default:
+		return s.Scope.Variable(name)
+	}
+}
+
+func (s *elementScope) Variables() (map[string]any, error) {
+	return collect(s.Scope, s, "element", "elementIndex", s.loop.elementName, s.loop.indexName)
+}
+
+func (s *elementScope) String() string {
+	return s.loop.path.String() + ", element " + strconv.Itoa(s.index)
+}
+
+// mergedScope lays values over a scope. Maps merge deeply, and anything else replaces.
+type mergedScope struct {
+	jmespath.Scope
+	values map[string]any
+}
+
+func merged(scope jmespath.Scope, values map[string]any) jmespath.Scope {
+	if len(values) == 0 {
+		return scope
+	}
+	return &mergedScope{scope, values}
+}
+
+func (s *mergedScope) Variable(name string) (any, bool, error) {
+	value, found, err := s.Scope.Variable(name)
+	if over, ok := s.values[name]; ok {
+		return document.Merge(value, over), true, nil
+	}
+	return value, found, err
+}
+
+func (s *mergedScope) Variables() (map[string]any, error) {
+	all, err := s.Scope.Variables()
+	if err != nil {
+		return nil, err
+	}
+	return document.Map(document.Merge(all, s.values)), nil
+}
+
+// collect returns all the variables of outer, with the named ones of inner over them.
+func collect(outer, inner jmespath.Scope, names ...string) (map[string]any, error) {
+	all := map[string]any{}
+	if outer != nil {
+		var err error
+		if all, err = outer.Variables(); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range names {
+		// A variable that cannot load is left out: it fails only the expressions that name it.
+		if value, found, err := inner.Variable(name); found && err == nil {
+			all[name] = value
+		}
+	}
+	return all, nil
+}
