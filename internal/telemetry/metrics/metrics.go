@@ -21,6 +21,11 @@ type Metrics struct {
 	tables    map[*Family]table
 	// probes report the gauges that are read from elsewhere at each scrape.
 	probes []probe
+
+	policies     map[string]LoadedPolicy // by UID; replaced, never modified
+	rules        map[Rule]*RuleSeries
+	results      map[Occasion]map[resultKey]*sample
+	resultSeries int
 }
 
 type probe struct {
@@ -30,7 +35,10 @@ type probe struct {
 
 // New returns Metrics with the default configuration.
 func New(version string) *Metrics {
-	m := &Metrics{config: DefaultConfig(), lastReset: time.Now(), tables: map[*Family]table{}}
+	m := &Metrics{
+		config: DefaultConfig(), lastReset: time.Now(), tables: map[*Family]table{}, rules: map[Rule]*RuleSeries{},
+	}
+	m.resetResults()
 	m.watch(info, func(report func(float64, ...string)) { report(1, version) })
 	m.update(eventsDropped, labelValues{}, func(*sample) {})
 	return m

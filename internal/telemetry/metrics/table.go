@@ -60,6 +60,8 @@ func (s *sample) observe(seconds float64, bounds []float64) {
 	s.buckets[bucket]++
 }
 
+func (s *sample) clone() sample { return sample{s.value, s.count, slices.Clone(s.buckets)} }
+
 func (s *sample) add(other *sample) {
 	s.value += other.value
 	s.count += other.count
@@ -71,6 +73,6 @@ func (s *sample) add(other *sample) {
 
 func (s *sample) reach(buckets int) {
 	if missing := buckets - len(s.buckets); missing > 0 {
-		s.buckets = slices.Grow(s.buckets, missing)[:buckets]
+		s.buckets = append(s.buckets, make([]uint64, missing)...)
 	}
 }

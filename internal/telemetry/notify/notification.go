@@ -1,0 +1,109 @@
+// Package notify tells outside webhooks of denials, and of violations that appear and go.
+//
+// Notify never blocks. Each receiver has its own bounded queue, so a slow one delays neither the caller nor another
+// receiver. Delivery is retried, but the queues are in memory and do not outlive the process.
+package notify
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Type says what a notification is about.
+type Type string
+
+// The types, as a receiver's filter spells them.
+const (
+	Denied    Type = "denied"
+	Violation Type = "violation"
+	Resolved  Type = "resolved"
+)
+
+// Notification is the news of one rule and one resource. It never holds the resource's content.
+type Notification struct {
+	// ID and Time are set by Notify. The ID stays the same when a delivery is retried.
+	ID   string    `json:"id"`
+	Time time.Time `json:"time"`
+
+	Type Type `json:"type"`
+	// Policy is a ClusterPolicy's name, or a Policy's namespace/name.
+	Policy   string   `json:"policy"`
+	Rule     string   `json:"rule"`
+	Severity string   `json:"severity,omitempty"`
+	Resource Resource `json:"resource"`
+	// User is who sent a denied request.
+	User    string `json:"user,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Resource names what a notification is about.
+type Resource struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+func (r Resource) String() string {
+	if r.Namespace == "" {
+		return r.Kind + "/" + r.Name
+	}
+	return r.Kind + "/" + r.Namespace + "/" + r.Name
+}
+
+// Format is the shape of a request's body.
+type Format string
+
+// The formats.
+const (
+	JSON        Format = "json"
+	CloudEvents Format = "cloudevents"
+	Slack       Format = "slack"
+)
+
+func (f Format) encode(n *Notification) (body []byte, contentType string, err error) {
+	var payload any = n
+	contentType = "application/json"
+	if f == CloudEvents {
+		payload, contentType = cloudEvent(n), "application/cloudevents+json"
+	}
+	if f == Slack {
+		payload = map[string]any{"text": slackText(n), "mrkdwn": false, "unfurl_links": false}
+	}
+	body, err = json.Marshal(payload)
+	return body, contentType, err
+}
+
+// cloudEvent is the structured mode of CloudEvents 1.0.
+func cloudEvent(n *Notification) map[string]any {
+	return map[string]any{
+		"specversion":     "1.0",
+		"id":              n.ID,
+		"source":          "pedalion",
+		"type":            "io.pedalion.policy." + string(n.Type),
+		"subject":         n.Resource.String(),
+		"time":            n.Time,
+		"datacontenttype": "application/json",
+		"data":            n,
+	}
+}
+
+// slackEscaper keeps a name or a message from becoming a mention or a disguised link.
+var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+func slackText(n *Notification) string {
+	verb := map[Type]string{Denied: "was denied by", Violation: "violates", Resolved: "no longer violates"}[n.Type]
+	text := fmt.Sprintf("%s %s policy %s, rule %s", n.Resource, verb, n.Policy, n.Rule)
+	if n.Severity != "" {
+		text = "[" + n.Severity + "] " + text
+	}
+	if n.User != "" {
+		text += " (requested by " + n.User + ")"
+	}
+	if n.Message != "" {
+		text += "\n" + n.Message
+	}
+	return slackEscaper.Replace(text)
+}

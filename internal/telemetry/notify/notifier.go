@@ -1,0 +1,133 @@
+package notify
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/pedalion/pedalion/internal/telemetry/metrics"
+)
+
+const (
+	queueSize  = 1000
+	queueName  = "notifications"
+	maxMessage = 2048
+)
+
+// Notifier delivers notifications to the receivers that want them. It is safe for concurrent use.
+type Notifier struct {
+	client  *http.Client
+	backoff wait.Backoff
+	metrics *metrics.Metrics
+
+	mu       sync.RWMutex
+	couriers map[string]*courier // by the receiver's name
+}
+
+// DefaultBackoff makes eight attempts in about two minutes.
+func DefaultBackoff() wait.Backoff {
+	return wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.1, Steps: 8}
+}
+
+// NewNotifier returns a Notifier without receivers. A delivery is attempted backoff.Steps times.
+func NewNotifier(client *http.Client, backoff wait.Backoff, m *metrics.Metrics) *Notifier {
+	// A redirect would turn the POST into a GET, and the notification would be lost with a good status.
+	direct := *client
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	n := &Notifier{client: &direct, backoff: backoff, metrics: m, couriers: map[string]*courier{}}
+	m.WatchQueue(queueName, n.waiting)
+	return n
+}
+
+// courier serves one receiver.
+type courier struct {
+	receiver atomic.Pointer[Receiver]
+	queue    chan *Notification
+	stop     context.CancelFunc
+}
+
+// SetReceiver adds a receiver, which is served until the context ends. If one of that name exists, it is replaced,
+// and what waits for it goes to the new address.
+func (n *Notifier) SetReceiver(ctx context.Context, receiver *Receiver) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if c := n.couriers[receiver.name]; c != nil {
+		c.receiver.Store(receiver)
+		return
+	}
+	ctx, stop := context.WithCancel(ctx)
+	c := &courier{queue: make(chan *Notification, queueSize), stop: stop}
+	c.receiver.Store(receiver)
+	n.couriers[receiver.name] = c
+	go n.serve(ctx, c)
+}
+
+// RemoveReceiver drops a receiver and what waits for it.
+func (n *Notifier) RemoveReceiver(name string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if c := n.couriers[name]; c != nil {
+		c.stop()
+		delete(n.couriers, name)
+	}
+}
+
+// Notify queues a notification for each receiver that wants it. It calls message only if one does.
+// A nil Notifier does nothing.
+func (n *Notifier) Notify(notification *Notification, message func() string) {
+	if n == nil {
+		return
+	}
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	var complete *Notification
+	for _, c := range n.couriers {
+		if !c.receiver.Load().wants(notification) {
+			continue
+		}
+		if complete == nil && len(c.queue) < queueSize {
+			complete = notification.completed(message())
+		}
+		if complete == nil || !c.offer(complete) {
+			n.metrics.Dropped(queueName)
+		}
+	}
+}
+
+func (c *courier) offer(notification *Notification) bool {
+	select {
+	case c.queue <- notification:
+		return true
+	default:
+		return false
+	}
+}
+
+// completed returns a copy that shares no text with a request, which it would otherwise keep in memory.
+func (n *Notification) completed(message string) *Notification {
+	c := *n
+	c.ID, c.Time = string(uuid.NewUUID()), time.Now().UTC()
+	c.Message = message[:min(len(message), maxMessage)]
+	resource := &c.Resource
+	for _, text := range []*string{
+		&c.Message, &c.User, &resource.APIVersion, &resource.Kind, &resource.Namespace, &resource.Name,
+	} {
+		*text = strings.Clone(*text)
+	}
+	return &c
+}
+
+func (n *Notifier) waiting() (count int) {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	for _, c := range n.couriers {
+		count += len(c.queue)
+	}
+	return count
+}
