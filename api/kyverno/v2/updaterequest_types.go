@@ -28,6 +28,7 @@ type UpdateRequest struct {
 	// Spec describes the work.
 	Spec UpdateRequestSpec `json:"spec"`
 	// Status is what the operator last observed.
+	// +kubebuilder:default={state: Pending}
 	Status UpdateRequestStatus `json:"status,omitempty"`
 }
 
@@ -40,6 +41,18 @@ type UpdateRequestList struct {
 
 	Items []UpdateRequest `json:"items"`
 }
+
+// The types of request that are processed.
+const (
+	GenerateRequest = "generate"
+	MutateRequest   = "mutate"
+)
+
+// The states of a request.
+const (
+	Pending = "Pending"
+	Failed  = "Failed"
+)
 
 // UpdateRequestSpec describes queued work.
 type UpdateRequestSpec struct {
@@ -62,6 +75,42 @@ type UpdateRequestSpec struct {
 	RuleContext []RuleContext `json:"ruleContext,omitempty"`
 	// Context holds the request that caused the work.
 	Context RequestContext `json:"context,omitempty"`
+	// Awaits is the change that caused the work. Admission sees a change before it is stored, and it may never be.
+	Awaits *Change `json:"awaits,omitempty"`
+	// PolicyWide makes this the work of the whole policy, not of one trigger.
+	PolicyWide *PolicyWideWork `json:"policyWide,omitempty"`
+}
+
+// Change is the creation, update or deletion of an object.
+type Change struct {
+	// Object is what changes.
+	Object kyvernov1.ResourceSpec `json:"object"`
+	// Replaces is the resourceVersion that an update replaces.
+	Replaces string `json:"replaces,omitempty"`
+	// Deletion is true if the object is being deleted.
+	Deletion bool `json:"deletion,omitempty"`
+	// Deadline is when a change that has not been stored counts as denied.
+	Deadline metav1.Time `json:"deadline"`
+	// EarlierStored is true if the request also stands for an earlier change, which needs no waiting for.
+	EarlierStored bool `json:"earlierStored,omitempty"`
+}
+
+// PolicyWideWork brings what a policy has generated, and what it applies to, in line with the policy.
+type PolicyWideWork struct {
+	// CopiesOf limits the work to the copies of one source.
+	CopiesOf *kyvernov1.ResourceSpec `json:"copiesOf,omitempty"`
+	// LastSeen holds the policy's generate rules as they last were, which decides for those that are gone.
+	// +listType=map
+	// +listMapKey=name
+	LastSeen []LastSeenRule `json:"lastSeen,omitempty"`
+}
+
+// LastSeenRule says what a generate rule wanted to happen once it is gone.
+type LastSeenRule struct {
+	// Name is the rule's name.
+	Name string `json:"name"`
+	// DeleteDownstream is true if the rule was synchronized and did not ask for orphaning.
+	DeleteDownstream bool `json:"deleteDownstream,omitempty"`
 }
 
 // RuleContext is the work of one rule for one trigger.
@@ -105,6 +154,8 @@ type AdmissionRequestInfo struct {
 	Operation string `json:"operation,omitempty"`
 	// AdmissionRequest holds those parts of the AdmissionRequest that the rules read.
 	AdmissionRequest *kyvernov1.JSON `json:"admissionRequest,omitempty"`
+	// Sealed takes the place of admissionRequest for a Secret, and is encrypted.
+	Sealed []byte `json:"sealed,omitempty"`
 }
 
 // UpdateRequestStatus says how the work is going.
@@ -117,4 +168,18 @@ type UpdateRequestStatus struct {
 	RetryCount int `json:"retryCount,omitempty"`
 	// GeneratedResources are objects that the work made, or is to delete.
 	GeneratedResources []kyvernov1.ResourceSpec `json:"generatedResources,omitempty"`
+	// ObservedGeneration is the generation that retryCount, finished and cursor belong to.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Finished lists the parts of the work that a retry must not repeat.
+	Finished []string `json:"finished,omitempty"`
+	// Cursor is where policy-wide work goes on.
+	Cursor *Cursor `json:"cursor,omitempty"`
+}
+
+// Cursor is a place in policy-wide work, which is a series of listings.
+type Cursor struct {
+	// Listing names the listing under way.
+	Listing string `json:"listing"`
+	// Continue is the API server's token for its next page.
+	Continue string `json:"continue,omitempty"`
 }

@@ -69,6 +69,48 @@ spec:
           spec:
             description: Spec describes the work.
             properties:
+              awaits:
+                description: Awaits is the change that caused the work. Admission
+                  sees a change before it is stored, and it may never be.
+                properties:
+                  deadline:
+                    description: Deadline is when a change that has not been stored
+                      counts as denied.
+                    format: date-time
+                    type: string
+                  deletion:
+                    description: Deletion is true if the object is being deleted.
+                    type: boolean
+                  earlierStored:
+                    description: EarlierStored is true if the request also stands
+                      for an earlier change, which needs no waiting for.
+                    type: boolean
+                  object:
+                    description: Object is what changes.
+                    properties:
+                      apiVersion:
+                        description: APIVersion is the object's group and version.
+                        type: string
+                      kind:
+                        description: Kind is the object's kind.
+                        type: string
+                      name:
+                        description: Name is the object's name.
+                        type: string
+                      namespace:
+                        description: Namespace is the object's namespace.
+                        type: string
+                      uid:
+                        description: UID is the object's UID.
+                        type: string
+                    type: object
+                  replaces:
+                    description: Replaces is the resourceVersion that an update replaces.
+                    type: string
+                required:
+                - deadline
+                - object
+                type: object
               context:
                 description: Context holds the request that caused the work.
                 properties:
@@ -81,6 +123,11 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       operation:
                         description: Operation is CREATE, UPDATE, DELETE or CONNECT.
+                        type: string
+                      sealed:
+                        description: Sealed takes the place of admissionRequest for
+                          a Secret, and is encrypted.
+                        format: byte
                         type: string
                     type: object
                   userInfo:
@@ -142,6 +189,51 @@ spec:
               policy:
                 description: Policy is a ClusterPolicy's name, or a Policy's namespace/name.
                 type: string
+              policyWide:
+                description: PolicyWide makes this the work of the whole policy, not
+                  of one trigger.
+                properties:
+                  copiesOf:
+                    description: CopiesOf limits the work to the copies of one source.
+                    properties:
+                      apiVersion:
+                        description: APIVersion is the object's group and version.
+                        type: string
+                      kind:
+                        description: Kind is the object's kind.
+                        type: string
+                      name:
+                        description: Name is the object's name.
+                        type: string
+                      namespace:
+                        description: Namespace is the object's namespace.
+                        type: string
+                      uid:
+                        description: UID is the object's UID.
+                        type: string
+                    type: object
+                  lastSeen:
+                    description: LastSeen holds the policy's generate rules as they
+                      last were, which decides for those that are gone.
+                    items:
+                      description: LastSeenRule says what a generate rule wanted to
+                        happen once it is gone.
+                      properties:
+                        deleteDownstream:
+                          description: DeleteDownstream is true if the rule was synchronized
+                            and did not ask for orphaning.
+                          type: boolean
+                        name:
+                          description: Name is the rule's name.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
               requestType:
                 description: Type is generate or mutate. The cel- types belong to
                   policy kinds that are not run here.
@@ -223,8 +315,28 @@ spec:
             - policy
             type: object
           status:
+            default:
+              state: Pending
             description: Status is what the operator last observed.
             properties:
+              cursor:
+                description: Cursor is where policy-wide work goes on.
+                properties:
+                  continue:
+                    description: Continue is the API server's token for its next page.
+                    type: string
+                  listing:
+                    description: Listing names the listing under way.
+                    type: string
+                required:
+                - listing
+                type: object
+              finished:
+                description: Finished lists the parts of the work that a retry must
+                  not repeat.
+                items:
+                  type: string
+                type: array
               generatedResources:
                 description: GeneratedResources are objects that the work made, or
                   is to delete.
@@ -252,6 +364,11 @@ spec:
                 description: Message says what the work waits for, or gives the last
                   error.
                 type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that retryCount,
+                  finished and cursor belong to.
+                format: int64
+                type: integer
               retryCount:
                 description: RetryCount counts the failed attempts.
                 type: integer

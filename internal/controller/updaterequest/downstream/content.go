@@ -1,0 +1,115 @@
+package downstream
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/measure"
+)
+
+// Digest returns a short, stable digest of anything that JSON can hold.
+func Digest(value any) string {
+	text, _ := json.Marshal(value) // Callers pass documents and API types, which always encode.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:10])
+}
+
+// asStored returns what a rule wants in the form that the API server keeps, so that the two can be compared.
+func asStored(object map[string]any) map[string]any {
+	object = unmarked(object)
+	if object["apiVersion"] != "v1" || object["kind"] != "Secret" || document.Map(object, "stringData") == nil {
+		return object
+	}
+	data := map[string]any{}
+	maps.Copy(data, document.Map(object, "data"))
+	for key, value := range document.Map(object, "stringData") {
+		text, isText := value.(string)
+		if !isText {
+			return object // The API server will name the fault.
+		}
+		data[key] = base64.StdEncoding.EncodeToString([]byte(text))
+	}
+	object = document.With(object, data, "data")
+	delete(object, "stringData")
+	return object
+}
+
+// withoutStatus drops what a write cannot set, or its object's controller will change.
+func withoutStatus(object map[string]any) map[string]any {
+	object = maps.Clone(object)
+	delete(object, "status")
+	return object
+}
+
+// holds reports whether live has all that is wanted, allowing for what the API server does to an object:
+// it adds defaults, drops empty values and respells quantities.
+func holds(live, wanted any) bool {
+	switch wanted := wanted.(type) {
+	case nil:
+		return true
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		for key, value := range wanted {
+			if !holds(fields[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, _ := live.([]any)
+		return slices.EqualFunc(items, wanted, holds)
+	}
+	if live == nil {
+		return wanted == "" || wanted == false || document.Equal(wanted, int64(0))
+	}
+	return document.Equal(live, wanted) || isRespelt(live, wanted)
+}
+
+// isRespelt reports whether live is the canonical spelling of the wanted quantity.
+func isRespelt(live, wanted any) bool {
+	text, isText := wanted.(string)
+	if !isText {
+		text = string(document.AppendJSON(nil, wanted))
+	}
+	quantity, ok := measure.Quantity(text)
+	return ok && live == quantity.String()
+}
+
+// editedByOthers reports whether someone has set fields of live since we last wrote it. Status does not count.
+func editedByOthers(live map[string]any) bool {
+	var ours, theirs string // RFC 3339 in UTC, so they compare as text
+	for _, entry := range document.List(live, "metadata", "managedFields") {
+		switch time := document.String(entry, "time"); {
+		case document.String(entry, "manager") == fieldManager:
+			ours = max(ours, time)
+		case document.String(entry, "subresource") != "status":
+			theirs = max(theirs, time)
+		}
+	}
+	return theirs != "" && theirs >= ours
+}
+
+// overlaid returns live with the wanted values put in. What wanted does not mention stays, in list items too.
+func overlaid(live, wanted any) any {
+	switch wanted := wanted.(type) {
+	case nil:
+		return live
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		merged := make(map[string]any, len(fields))
+		maps.Copy(merged, fields)
+		for key, value := range wanted {
+			merged[key] = overlaid(fields[key], value)
+		}
+		return merged
+	}
+	if live != nil && holds(live, wanted) {
+		return live
+	}
+	return wanted
+}

@@ -1,0 +1,113 @@
+package downstream
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+func TestDownstream(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Downstream")
+}
+
+func parse(text string) map[string]any {
+	GinkgoHelper()
+	encoded, err := yaml.YAMLToJSON([]byte(text))
+	Expect(err).NotTo(HaveOccurred())
+	object, err := document.DecodeObject(encoded)
+	Expect(err).NotTo(HaveOccurred())
+	return object
+}
+
+func pod(name, uid string) Ref {
+	return Ref{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: name, UID: uid}
+}
+
+var _ = Describe("a record", func() {
+	var record Record
+	BeforeEach(func() {
+		record = Record{
+			Policy: types.NamespacedName{Name: "jobs"}, Rule: "scan", Triggers: []Ref{pod("web", "1")},
+			Stamp: Stamp{DeleteWith: []Cause{Trigger}, Installation: "first"},
+		}
+	})
+
+	It("is read back from its object", func() {
+		record.Join(pod("db", "2"))
+		read, generated := RecordOf(marked(parse(`{metadata: {name: job}}`), &record))
+		Expect(generated).To(BeTrue())
+		Expect(read).To(Equal(record))
+	})
+
+	It("is read from Kyverno's labels, without a stamp", func() {
+		read, generated := RecordOf(parse(`
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: kyverno
+    generate.kyverno.io/policy-name: jobs
+    generate.kyverno.io/rule-name: scan
+    generate.kyverno.io/trigger-group: apps
+    generate.kyverno.io/trigger-version: v1
+    generate.kyverno.io/trigger-kind: Deployment
+    generate.kyverno.io/trigger-namespace: shop
+    generate.kyverno.io/trigger-name: web`))
+		Expect(generated).To(BeTrue())
+		Expect(read.Triggers).To(ConsistOf(Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "shop", Name: "web"}))
+		Expect(read.Stamp).To(BeZero())
+	})
+
+	It("has no stamp if the annotations belong to another trigger than the labels", func() {
+		object := withTexts(marked(parse(`{}`), &record), "labels", map[string]string{triggerPrefix + "uid": "7"})
+		read, _ := RecordOf(object)
+		Expect(read.Stamp).To(BeZero())
+	})
+
+	It("counts for nothing in another installation", func() {
+		Expect(record.Stamp.GoesWith(Trigger, "first")).To(BeTrue())
+		Expect(record.Stamp.GoesWith(Trigger, "restored")).To(BeFalse())
+		Expect(record.Stamp.GoesWith(Rule, "first")).To(BeFalse())
+	})
+
+	It("lets a trigger take the place of its namesake", func() {
+		record.Join(pod("web", "2"))
+		Expect(record.Triggers).To(ConsistOf(pod("web", "2")))
+		Expect(record.Shared).To(BeFalse())
+	})
+
+	It("is needed until the last trigger leaves", func() {
+		record.Join(pod("db", "2"))
+		Expect(record.Leave(func(ref Ref) bool { return ref.UID == "1" })).To(BeTrue())
+		Expect(record.Triggers).To(ConsistOf(pod("db", "2")))
+		Expect(record.Leave(func(ref Ref) bool { return ref.UID == "2" })).To(BeFalse())
+	})
+
+	It("stays needed once it has more triggers than it can list", func() {
+		for i := range 50 {
+			record.Join(pod(fmt.Sprint(strings.Repeat("x", 4000), i), fmt.Sprint("uid", i)))
+		}
+		Expect(len(encode(record.Triggers))).To(BeNumerically("<", 256<<10))
+		Expect(record.Leave(func(Ref) bool { return true })).To(BeTrue())
+	})
+})
+
+var _ = DescribeTable("whether a live object holds what is wanted",
+	func(live, wanted string, want bool) {
+		Expect(holds(parse(live), asStored(parse(wanted)))).To(Equal(want))
+	},
+	Entry("defaults were added", `{ports: [{port: 80, protocol: TCP}]}`, `{ports: [{port: 80}]}`, true),
+	Entry("empty values were dropped", `{}`, `{a: "", b: false, c: 0, d: [], e: {}}`, true),
+	Entry("quantities were respelt", `{cpu: "1", pods: "5"}`, `{cpu: 1000m, pods: 5}`, true),
+	Entry("stringData became data", `{apiVersion: v1, kind: Secret, data: {a: Yg==}}`,
+		`{apiVersion: v1, kind: Secret, stringData: {a: b}}`, true),
+	Entry("text only looks like the same number", `{version: "1.1"}`, `{version: "1.10"}`, false),
+	Entry("a field was removed", `{}`, `{a: b}`, false),
+	Entry("an item was added", `{ports: [80, 81]}`, `{ports: [80]}`, false),
+)

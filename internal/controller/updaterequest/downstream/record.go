@@ -1,0 +1,209 @@
+// Package downstream writes and deletes generated objects, and keeps the record of where each came from.
+//
+// The record lives on the object: Kyverno's labels, so that either operator can take over from the other, and two
+// annotations of ours. Whatever is already right is not written, and a deletion names the UID and version it saw.
+package downstream
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+)
+
+// Kyverno's labels.
+const (
+	prefix = "generate.kyverno.io/"
+
+	ManagedByLabel       = "app.kubernetes.io/managed-by"
+	PolicyNameLabel      = prefix + "policy-name"
+	PolicyNamespaceLabel = prefix + "policy-namespace"
+	RuleNameLabel        = prefix + "rule-name"
+	CloneSourceLabel     = prefix + "clone-source"
+
+	managedBy     = "kyverno"
+	triggerPrefix = prefix + "trigger-"
+	sourcePrefix  = prefix + "source-"
+)
+
+// Our own marks.
+const (
+	// SharedLabel is on an object that has had several triggers. The trigger labels can name only one.
+	SharedLabel        = prefix + "shared"
+	TriggersAnnotation = prefix + "triggers"
+	StampAnnotation    = prefix + "stamp"
+)
+
+// maxTriggersSize is half of what all the annotations of an object may take.
+const maxTriggersSize = 128 << 10
+
+// Ref names an object.
+type Ref = kyvernov1.ResourceSpec
+
+// Cause is something whose deletion can take a generated object with it.
+type Cause string
+
+// The causes.
+const (
+	Trigger Cause = "trigger"
+	Source  Cause = "source"
+	Rule    Cause = "rule"
+)
+
+// Record says where a generated object came from.
+type Record struct {
+	// Policy has no namespace if it is a ClusterPolicy.
+	Policy types.NamespacedName
+	Rule   string
+	// Triggers need the object; the first gave it its content. Kyverno's labels give one, by UID alone.
+	Triggers []Ref
+	// Source is what a clone was copied from, and empty for other objects.
+	Source Ref
+	Shared bool
+	// Stamp is empty on what Kyverno generated, until it is adopted.
+	Stamp Stamp
+}
+
+// Stamp is what was decided about an object when it was last written.
+type Stamp struct {
+	// DeleteWith lists the causes for which the object is deleted, even if nobody saw them go.
+	DeleteWith []Cause `json:"deleteWith,omitempty"`
+	// Installation is the UID of the policy's CRD. After a restore or a reinstallation it differs, and
+	// a missing cause then proves nothing: it may simply not be back yet.
+	Installation string `json:"installation,omitempty"`
+	// Content and Target are digests of the content that was written and of the rule's target fields.
+	Content string `json:"content,omitempty"`
+	Target  string `json:"target,omitempty"`
+	// SourceName completes the source labels, as a name may be too long for a label.
+	SourceName string `json:"sourceName,omitempty"`
+	// Depth counts the generated objects that led to this one.
+	Depth int `json:"depth,omitempty"`
+	// MoreTriggers is true once a trigger did not fit the list, so that the last listed is not the last.
+	MoreTriggers bool `json:"moreTriggers,omitempty"`
+}
+
+// GoesWith reports whether the stamp has the object deleted once cause is gone from this installation.
+func (s Stamp) GoesWith(cause Cause, installation string) bool {
+	return installation != "" && s.Installation == installation && slices.Contains(s.DeleteWith, cause)
+}
+
+// Read returns the record in an object's labels and annotations, and false if it is not a generated object.
+func Read(labels, annotations map[string]string) (Record, bool) {
+	if labels[ManagedByLabel] != managedBy || labels[PolicyNameLabel] == "" {
+		return Record{}, false
+	}
+	record := Record{
+		Policy:   types.NamespacedName{Namespace: labels[PolicyNamespaceLabel], Name: labels[PolicyNameLabel]},
+		Rule:     labels[RuleNameLabel],
+		Triggers: []Ref{refInLabels(labels, triggerPrefix)},
+		Source:   refInLabels(labels, sourcePrefix),
+		Shared:   labels[SharedLabel] == "true",
+	}
+	var (
+		triggers []Ref
+		stamp    Stamp
+	)
+	// Annotations that contradict the labels were damaged, or copied from another object, and say nothing.
+	if json.Unmarshal([]byte(annotations[TriggersAnnotation]), &triggers) != nil ||
+		json.Unmarshal([]byte(annotations[StampAnnotation]), &stamp) != nil ||
+		len(triggers) == 0 || triggers[0].UID != record.Triggers[0].UID {
+		return record, true
+	}
+	record.Triggers, record.Stamp = triggers, stamp
+	if stamp.SourceName != "" {
+		record.Source.Name = stamp.SourceName
+	}
+	return record, true
+}
+
+// IsClone reports whether the object was copied from a source.
+func (r *Record) IsClone() bool { return r.Source.Kind != "" }
+
+// Join lists a trigger. It takes the place of an earlier object of its name, as after a restore from backup.
+func (r *Record) Join(trigger Ref) {
+	r.Triggers = slices.Clone(r.Triggers)
+	if at := slices.IndexFunc(r.Triggers, func(listed Ref) bool { return Same(listed, trigger) }); at >= 0 {
+		r.Triggers[at] = trigger
+		return
+	}
+	if len(encode(r.Triggers)) > maxTriggersSize {
+		r.Stamp.MoreTriggers = true
+		return
+	}
+	r.Triggers = append(r.Triggers, trigger)
+	r.Shared = true
+}
+
+// Leave strikes off the triggers that are gone, and reports whether the object is still needed.
+// The last trigger stays listed, so that the labels always name one.
+func (r *Record) Leave(gone func(Ref) bool) (needed bool) {
+	left := slices.DeleteFunc(slices.Clone(r.Triggers), gone)
+	if len(left) == 0 {
+		return r.Stamp.MoreTriggers
+	}
+	r.Triggers = left
+	return true
+}
+
+// lead makes a listed trigger the first.
+func (r *Record) lead(trigger Ref) {
+	others := slices.DeleteFunc(slices.Clone(r.Triggers), func(listed Ref) bool { return Same(listed, trigger) })
+	r.Triggers = append([]Ref{trigger}, others...)
+}
+
+// Same reports whether two references are to one object, or to objects that bore one name in turn.
+func Same(a, b Ref) bool {
+	if a.UID != "" && a.UID == b.UID {
+		return true
+	}
+	return a.Name == b.Name && a.Namespace == b.Namespace && KindOf(a).GroupKind() == KindOf(b).GroupKind() &&
+		(a.Name != "" || a.UID == b.UID)
+}
+
+// KindOf returns the kind that a reference names.
+func KindOf(ref Ref) schema.GroupVersionKind { return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind) }
+
+// marks returns the labels and annotations that hold the record.
+func (r *Record) marks() (labels, annotations map[string]string) {
+	labels = map[string]string{
+		ManagedByLabel: managedBy, PolicyNameLabel: r.Policy.Name, PolicyNamespaceLabel: r.Policy.Namespace,
+		RuleNameLabel: r.Rule,
+	}
+	putRef(labels, triggerPrefix, r.Triggers[0])
+	stamp := r.Stamp
+	if r.IsClone() {
+		putRef(labels, sourcePrefix, r.Source)
+		labels[CloneSourceLabel] = ""
+		stamp.SourceName = r.Source.Name
+	}
+	if r.Shared {
+		labels[SharedLabel] = "true"
+	}
+	return labels, map[string]string{TriggersAnnotation: encode(r.Triggers), StampAnnotation: encode(stamp)}
+}
+
+// refInLabels also reads the name, which only older versions of Kyverno wrote.
+func refInLabels(labels map[string]string, prefix string) Ref {
+	return Ref{
+		APIVersion: strings.TrimPrefix(labels[prefix+"group"]+"/"+labels[prefix+"version"], "/"),
+		Kind:       labels[prefix+"kind"],
+		Namespace:  labels[prefix+"namespace"],
+		Name:       labels[prefix+"name"],
+		UID:        labels[prefix+"uid"],
+	}
+}
+
+func putRef(labels map[string]string, prefix string, ref Ref) {
+	kind := KindOf(ref)
+	labels[prefix+"group"], labels[prefix+"version"], labels[prefix+"kind"] = kind.Group, kind.Version, kind.Kind
+	labels[prefix+"namespace"], labels[prefix+"uid"] = ref.Namespace, ref.UID
+}
+
+func encode[T Stamp | []Ref](value T) string {
+	text, _ := json.Marshal(value) // Neither type holds anything that cannot be encoded.
+	return string(text)
+}
