@@ -1,0 +1,203 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+)
+
+var (
+	operations   = []string{"CREATE", "UPDATE", "DELETE", "CONNECT"}
+	subjectKinds = []string{rbacv1.UserKind, rbacv1.GroupKind, rbacv1.ServiceAccountKind}
+)
+
+// filter is one resources block with the user fields beside it. It holds when every field that it sets holds.
+type filter struct {
+	path    *field.Path
+	source  *kyvernov1.ResourceFilter
+	dialect dialect
+
+	kinds             []Kind
+	operations        []string
+	names             []string
+	annotations       []entry
+	selector          *Selector
+	namespaceSelector *Selector
+	// usernames and groups are the wildcards that subjects stand for.
+	usernames, groups []string
+
+	setsResources, setsUser bool
+}
+
+// dialect holds the few ways in which filters differ between rules, exceptions and cleanup policies.
+type dialect struct {
+	// dropsUserFields makes user fields hold when there is no requester.
+	dropsUserFields bool
+	// ignoresOperations is for cleanup policies, which answer no request.
+	ignoresOperations bool
+	// namespacesPassSelector makes namespaceSelector hold for a Namespace, instead of never holding.
+	namespacesPassSelector bool
+}
+
+func compileFilter(source Filter, d dialect) (filter, field.ErrorList) {
+	resources, path := &source.Resources, source.Path.Child("resources")
+	f := filter{
+		path: source.Path, source: source.ResourceFilter, dialect: d, names: resources.Names,
+		setsResources: SetsResources(source.ResourceFilter), setsUser: UserField(source.ResourceFilter) != "",
+	}
+	for _, text := range resources.Kinds {
+		if kind, ok := ParseKind(text); ok {
+			f.kinds = append(f.kinds, kind)
+		}
+	}
+	if resources.Name != "" {
+		f.names = append([]string{resources.Name}, f.names...)
+	}
+	for key, value := range resources.Annotations {
+		f.annotations = append(f.annotations, entry{key, value})
+	}
+
+	var selectorErrs, namespaceErrs field.ErrorList
+	f.selector, selectorErrs = CompileSelector(resources.Selector, path.Child("selector"))
+	f.namespaceSelector, namespaceErrs = CompileSelector(resources.NamespaceSelector, path.Child("namespaceSelector"))
+	errs := slices.Concat(f.addOperations(path.Child("operations")), selectorErrs, namespaceErrs, f.addSubjects())
+	return f, errs
+}
+
+func (f *filter) addOperations(path *field.Path) (errs field.ErrorList) {
+	for i, operation := range f.source.Resources.Operations {
+		if !slices.Contains(operations, string(operation)) {
+			errs = append(errs, field.NotSupported(path.Index(i), operation, operations))
+		}
+		if !f.dialect.ignoresOperations {
+			f.operations = append(f.operations, string(operation))
+		}
+	}
+	return errs
+}
+
+func (f *filter) addSubjects() (errs field.ErrorList) {
+	for i, subject := range f.source.Subjects {
+		switch subject.Kind {
+		case rbacv1.UserKind:
+			f.usernames = append(f.usernames, subject.Name)
+		case rbacv1.GroupKind:
+			f.groups = append(f.groups, subject.Name)
+		case rbacv1.ServiceAccountKind:
+			f.usernames = append(f.usernames, "system:serviceaccount:"+subject.Namespace+":"+subject.Name)
+		default:
+			errs = append(errs, field.NotSupported(f.path.Child("subjects").Index(i).Child("kind"), subject.Kind, subjectKinds))
+		}
+	}
+	return errs
+}
+
+// miss names the first field of a filter that does not hold.
+type miss int
+
+const (
+	noMiss miss = iota
+	missEmpty
+	missKinds
+	missOperations
+	missNames
+	missNamespaces
+	missAnnotations
+	missSelector
+	missNamespaceSelector
+	missSubjects
+	missRoles
+	missClusterRoles
+)
+
+// test tries the filter's fields. The namespace's labels come last, since they have to be looked up.
+func (f *filter) test(s *Subject) (miss, error) {
+	testsUser := f.setsUser && (!f.dialect.dropsUserFields || !s.User.isEmpty())
+	if !f.setsResources && !testsUser {
+		return missEmpty, nil
+	}
+	if m := f.testResource(s); m != noMiss {
+		return m, nil
+	}
+	if testsUser {
+		if m := f.testUser(s.user()); m != noMiss {
+			return m, nil
+		}
+	}
+	return f.testNamespaceLabels(s)
+}
+
+func (f *filter) testResource(s *Subject) miss {
+	switch namespaces := f.source.Resources.Namespaces; {
+	case !f.selectsKind(s):
+		return missKinds
+	case !f.selectsOperation(s):
+		return missOperations
+	case len(f.names) > 0 && !anyFits(f.names, s.Name):
+		return missNames
+	case len(namespaces) > 0 && !anyFits(namespaces, s.namespace()):
+		return missNamespaces
+	case len(f.annotations) > 0 && !hasEntries(s.metadata("annotations"), f.annotations):
+		return missAnnotations
+	case f.selector != nil && !f.selector.matchesDocument(s.metadata("labels")):
+		return missSelector
+	default:
+		return noMiss
+	}
+}
+
+func (f *filter) selectsKind(s *Subject) bool {
+	for i := range f.kinds {
+		if f.kinds[i].selects(s.Kind, s.Subresource) {
+			return true
+		}
+	}
+	return len(f.source.Resources.Kinds) == 0
+}
+
+func (f *filter) selectsOperation(s *Subject) bool {
+	return len(f.operations) == 0 || slices.Contains(f.operations, s.operation())
+}
+
+func (f *filter) testUser(user User) miss {
+	switch source := f.source; {
+	case len(source.Subjects) > 0 && !f.namesUser(user):
+		return missSubjects
+	case len(source.Roles) > 0 && !overlap(source.Roles, user.Roles):
+		return missRoles
+	case len(source.ClusterRoles) > 0 && !overlap(source.ClusterRoles, user.ClusterRoles):
+		return missClusterRoles
+	default:
+		return noMiss
+	}
+}
+
+func (f *filter) namesUser(user User) bool {
+	return anyFits(f.usernames, user.Name) ||
+		slices.ContainsFunc(user.Groups, func(group string) bool { return anyFits(f.groups, group) })
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(item string) bool { return slices.Contains(b, item) })
+}
+
+func (f *filter) testNamespaceLabels(s *Subject) (miss, error) {
+	if f.namespaceSelector == nil || s.isNamespace() && f.dialect.namespacesPassSelector {
+		return noMiss, nil
+	}
+	if s.isNamespace() {
+		return missNamespaceSelector, nil
+	}
+	labels, err := s.namespaceLabels()
+	if err != nil {
+		return missNamespaceSelector, fmt.Errorf("reading the labels of namespace %s: %w", s.Namespace, err)
+	}
+	if !f.namespaceSelector.Matches(labels) {
+		return missNamespaceSelector, nil
+	}
+	return noMiss, nil
+}

@@ -1,0 +1,74 @@
+package match
+
+import (
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pedalion/pedalion/internal/engine/wildcard"
+)
+
+// Kind is one entry of a kinds list. Each part is a wildcard; a group or version that the entry leaves out is "*".
+type Kind struct {
+	Group, Version, Kind, Subresource string
+}
+
+var versionLike = regexp.MustCompile(`^(\*|v\d((alpha|beta)\d)?)$`)
+
+// ParseKind reads an entry such as "Pod", "Pod/exec", "v1/Pod" or "apps/v1/Deployment/scale".
+// It reports false for an entry with too many parts, which fits nothing.
+func ParseKind(text string) (Kind, bool) {
+	parts := strings.Split(text, "/")
+	last := len(parts) - 1
+	parts = append(parts[:last], strings.Split(parts[last], ".")...)
+
+	switch len(parts) {
+	case 1:
+		return Kind{"*", "*", parts[0], ""}, true
+	case 2:
+		anyKind := parts[0] == "*" && parts[1] == strings.ToLower(parts[1])
+		if !anyKind && versionLike.MatchString(parts[0]) {
+			return Kind{"*", parts[0], parts[1], ""}, true
+		}
+		return Kind{"*", "*", parts[0], parts[1]}, true
+	case 3:
+		if versionLike.MatchString(parts[0]) {
+			return Kind{"*", parts[0], parts[1], parts[2]}, true
+		}
+		return Kind{parts[0], parts[1], parts[2], ""}, true
+	case 4:
+		return Kind{parts[0], parts[1], parts[2], parts[3]}, true
+	default:
+		return Kind{}, false
+	}
+}
+
+// Fits reports whether the entry names the given kind and subresource. For a subresource, kind is the parent's.
+func (k Kind) Fits(kind schema.GroupVersionKind, subresource string) bool {
+	return fits(k.Kind, kind.Kind) && fits(k.Subresource, subresource) &&
+		fits(k.Version, kind.Version) && fits(k.Group, kind.Group)
+}
+
+// selects is Fits, except that an entry for Pods also takes in their ephemeral containers:
+// otherwise `kubectl debug` would get round every Pod rule.
+func (k Kind) selects(kind schema.GroupVersionKind, subresource string) bool {
+	if k.Fits(kind, subresource) {
+		return true
+	}
+	return subresource == "ephemeralcontainers" && kind.Group == "" && kind.Kind == "Pod" && k.Fits(kind, "")
+}
+
+// fits is wildcard.Match, with the two usual outcomes decided inline.
+func fits(pattern, text string) bool {
+	return pattern == text || pattern == "*" || wildcard.Match(pattern, text)
+}
+
+func anyFits(patterns []string, text string) bool {
+	for _, pattern := range patterns {
+		if fits(pattern, text) {
+			return true
+		}
+	}
+	return false
+}
