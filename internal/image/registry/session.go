@@ -1,0 +1,171 @@
+package registry
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/pedalion/pedalion/internal/engine/attestor"
+)
+
+// emptyType is what some signers list a referrer as, where the registry has no referrers API.
+const emptyType = "application/vnd.oci.empty.v1+json"
+
+// Session reads one repository.
+type Session struct {
+	repo       name.Repository
+	options    []remote.Option
+	passedOver []string
+	forget     func()
+	read       int64
+}
+
+// Artifact is a manifest with the descriptor that names it.
+type Artifact struct {
+	Descriptor v1.Descriptor
+	v1.Manifest
+	raw []byte
+}
+
+// Type returns the artifact type that the manifest itself states.
+func (a *Artifact) Type() string { return cmp.Or(a.ArtifactType, string(a.Config.MediaType)) }
+
+// Resolve returns the digest that a tag points at.
+func (s *Session) Resolve(tag string) (string, error) {
+	head, err := remote.Head(s.repo.Tag(tag), s.options...)
+	if err == nil && head.Size <= maxManifestSize {
+		return head.Digest.String(), nil
+	}
+	if err != nil {
+		if err = s.explain(err); errors.Is(err, attestor.ErrUnavailable) {
+			return "", err
+		}
+	}
+	// Some registries do not answer HEAD in full, and only GET tells why a request was refused.
+	artifact, err := s.Get(tag)
+	if err != nil {
+		return "", err
+	}
+	return artifact.Descriptor.Digest.String(), nil
+}
+
+// Get returns the manifest at a tag or digest.
+func (s *Session) Get(identifier string) (*Artifact, error) {
+	var reference name.Reference = s.repo.Tag(identifier)
+	if strings.Contains(identifier, ":") {
+		reference = s.repo.Digest(identifier)
+	}
+	found, err := remote.Get(reference, s.options...)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	what := "the manifest " + reference.String()
+	if len(found.Manifest) > maxManifestSize {
+		return nil, tooLarge(what, maxManifestSize)
+	}
+	manifest, err := decode[v1.Manifest](what, found.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	return &Artifact{Descriptor: found.Descriptor, Manifest: *manifest, raw: found.Manifest}, nil
+}
+
+// Blob returns the content of a layer or a configuration.
+func (s *Session) Blob(blob v1.Descriptor) ([]byte, error) {
+	reference := s.repo.Digest(blob.Digest.String())
+	if blob.Size > maxBlobSize {
+		return nil, tooLarge("the blob "+reference.String(), maxBlobSize)
+	}
+	layer, err := remote.Layer(reference, s.options...)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	body, err := layer.Compressed()
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	defer func() { _ = body.Close() }()
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	if s.read += int64(len(data)); s.read > maxSessionSize {
+		return nil, tooLarge("what is attached to the image", maxSessionSize)
+	}
+	return data, nil
+}
+
+// Referrers returns the artifacts that are attached to a digest and have a wanted type.
+// The registry's list is only a hint: each manifest must itself state that subject and type.
+func (s *Session) Referrers(digest string, wanted func(artifactType string) bool) ([]*Artifact, error) {
+	index, err := remote.Referrers(s.repo.Digest(digest), s.options...)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	list, err := index.IndexManifest()
+	if err != nil {
+		return nil, fmt.Errorf("the referrers of %s are malformed: %w", digest, err)
+	}
+	listed := slices.DeleteFunc(list.Manifests, func(d v1.Descriptor) bool {
+		return !wanted(d.ArtifactType) && d.ArtifactType != emptyType && d.ArtifactType != ""
+	})
+	if len(listed) > maxReferrers {
+		return nil, fmt.Errorf("%s has %d referrers to check; the limit is %d", digest, len(listed), maxReferrers)
+	}
+	var artifacts []*Artifact
+	for _, descriptor := range listed {
+		artifact, err := s.Get(descriptor.Digest.String())
+		switch {
+		case errors.Is(err, attestor.ErrUnavailable):
+			return nil, err
+		case err == nil && wanted(artifact.Type()) && len(artifact.Layers) > 0 &&
+			artifact.Subject != nil && artifact.Subject.Digest.String() == digest:
+			artifacts = append(artifacts, artifact)
+		}
+	}
+	return artifacts, nil
+}
+
+// Content is an image as the registry stores it. Of an index, Manifest and Config are those for linux/amd64.
+type Content struct {
+	Index    json.RawMessage `json:"manifestList"`
+	Manifest json.RawMessage `json:"manifest"`
+	Config   json.RawMessage `json:"configData"`
+}
+
+// Content returns the documents of the image that has a digest.
+func (s *Session) Content(digest string) (*Content, error) {
+	var content Content
+	artifact, err := s.Get(digest)
+	if err == nil && artifact.Descriptor.MediaType.IsIndex() {
+		content.Index = artifact.raw
+		artifact, err = s.forLinuxAMD64(artifact)
+	}
+	if err != nil {
+		return nil, err
+	}
+	content.Manifest = artifact.raw
+	content.Config, err = s.Blob(artifact.Config)
+	return &content, err
+}
+
+func (s *Session) forLinuxAMD64(index *Artifact) (*Artifact, error) {
+	list, err := decode[v1.IndexManifest]("the index", index.raw)
+	if err != nil {
+		return nil, err
+	}
+	for _, child := range list.Manifests {
+		if child.Platform == nil || child.Platform.Satisfies(v1.Platform{OS: "linux", Architecture: "amd64"}) {
+			return s.Get(child.Digest.String())
+		}
+	}
+	return nil, fmt.Errorf("the index %s has no image for linux/amd64", index.Descriptor.Digest)
+}
