@@ -13,19 +13,23 @@ CONFIG ?= config/default
 CONTAINER_TOOL ?= docker
 CORPUS ?= ../shared/corpus
 FUZZTIME ?= 20s
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export VERSION IMG BUNDLE_IMG CATALOG_IMG CONFIG
 
 BIN := $(CURDIR)/bin
 LDFLAGS := -s -w -X github.com/pedalion/pedalion/internal/cli.version=$(VERSION)
 # A recipe that starts with this has a control plane's programs at hand.
 WITH_CLUSTER := KUBEBUILDER_ASSETS=$$(hack/find-control-plane.sh); export KUBEBUILDER_ASSETS;
+WITH_KUBECTL := command -v kubectl >/dev/null || PATH=$$PATH:$$(hack/find-control-plane.sh);
 
 CONTROLLER_GEN_VERSION := v0.23.0
 CHAINSAW_VERSION := v0.2.12
 GOLANGCI_LINT_VERSION := 2.12.2
+HELM_VERSION := v4.3.2
 CONTROLLER_GEN ?= $(BIN)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 CHAINSAW ?= $(BIN)/chainsaw-$(CHAINSAW_VERSION)
 GOLANGCI_LINT ?= $(BIN)/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+HELM ?= $(BIN)/helm-$(HELM_VERSION)/helm
 PEERS := $(BIN)/peers
 export PATH := $(PATH):$(PEERS)/bin
 
@@ -56,6 +60,9 @@ test-integration: build peers ## Test the manager against a real API server. ARG
 
 test-faults: build peers ## Kill, restart and disturb the manager and its control plane.
 	$(WITH_CLUSTER) go test -vet=off -count=1 -timeout=30m ./test/faults $(ARGS)
+
+test-chart: $(HELM) ## Check the Helm chart against the Kustomize manifests.
+	PATH=$(dir $(HELM)):$$PATH $(MAKE) test-integration ARGS=-ginkgo.focus=Helm
 
 test-race: peers ## Run the unit tests under the race detector.
 	$(WITH_CLUSTER) go test -vet=off -race ./internal/...
@@ -97,6 +104,31 @@ docs: build ## Generate docs/reference.
 fmt: $(GOLANGCI_LINT) ## Format the code.
 	$(GOLANGCI_LINT) fmt
 
+##@ Ship it
+
+image: ## Build the manager's image, IMG.
+	$(CONTAINER_TOOL) build -t $(IMG) .
+
+build-installer: ## Write CONFIG as one file, dist/install.yaml.
+	mkdir -p dist
+	$(WITH_KUBECTL) hack/render.sh $(CONFIG) >dist/install.yaml
+
+bundle: ## Write and validate an OLM bundle and its catalog, in dist.
+	$(WITH_KUBECTL) hack/render.sh config/manifests | go run ./hack/bundle -version $(VERSION) -image $(BUNDLE_IMG)
+
+bundle-images: bundle ## Build BUNDLE_IMG and CATALOG_IMG.
+	$(CONTAINER_TOOL) build -t $(BUNDLE_IMG) -f dist/bundle.Dockerfile dist
+	$(CONTAINER_TOOL) build -t $(CATALOG_IMG) -f dist/catalog.Dockerfile dist
+
+deploy: ## Install in kubectl's current cluster: through OLM if it is there, else through Kustomize.
+	@$(WITH_KUBECTL) hack/deploy.sh $(ARGS)
+
+undeploy: ## Remove the manager and its webhook configurations. Policies and generated objects stay.
+	@$(WITH_KUBECTL) hack/undeploy.sh
+
+dist: ## Build archives of the CLI for PLATFORMS, in dist.
+	@hack/dist.sh '$(LDFLAGS)' $(PLATFORMS)
+
 ##@ Tools
 
 assets: ## Print the folder of the control plane's programs, for KUBEBUILDER_ASSETS.
@@ -113,6 +145,9 @@ $(CONTROLLER_GEN):
 
 $(CHAINSAW):
 	hack/install-chainsaw.sh $(CHAINSAW_VERSION) $@
+
+$(HELM):
+	GOBIN=$(@D) go install helm.sh/helm/v4/cmd/helm@$(HELM_VERSION)
 
 $(GOLANGCI_LINT):
 	if command -v micromamba >/dev/null; then \

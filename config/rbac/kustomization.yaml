@@ -5,3 +5,6 @@ resources:
 - reports.yaml
 - cleanup.yaml
 - users.yaml
+labels:
+- pairs:
+    app.kubernetes.io/instance: pedalion

@@ -1,0 +1,1 @@
+../../../config/certmanager/certificates.yaml

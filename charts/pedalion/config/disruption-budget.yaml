@@ -1,0 +1,1 @@
+../../../config/overlays/high-availability/disruption-budget.yaml

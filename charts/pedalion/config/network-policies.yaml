@@ -1,0 +1,1 @@
+../../../config/network-policy/ingress.yaml

@@ -1,0 +1,1 @@
+../../../config/webhook/services.yaml

@@ -1,0 +1,5 @@
+resources:
+- ingress.yaml
+labels:
+- pairs:
+    app.kubernetes.io/instance: pedalion

@@ -1,0 +1,5 @@
+resources:
+- services.yaml
+labels:
+- pairs:
+    app.kubernetes.io/instance: pedalion

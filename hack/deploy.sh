@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Installs Pedalion in kubectl's current cluster. Its arguments go to kubectl apply.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+crds=$(kubectl get customresourcedefinitions -o name)
+serves() { grep -q "/$1\$" <<<"$crds"; }
+
+if [[ $CONFIG != config/default ]]; then
+  echo "Installing through Kustomize: $CONFIG."
+elif serves subscriptions.operators.coreos.com; then
+  echo "Installing through OLM, from the catalog $CATALOG_IMG."
+  CONFIG=config/olm
+elif serves certificates.cert-manager.io; then
+  echo "Installing through Kustomize, since the cluster has no OLM. cert-manager provides TLS."
+else
+  echo "Installing through Kustomize, since the cluster has no OLM. Nor has it cert-manager, so the manager provides TLS."
+  CONFIG=config/overlays/builtin-renewer
+fi
+hack/render.sh "$CONFIG" | kubectl apply --server-side "$@" -f -

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Builds release archives of the CLI in dist, with their checksums.
+# Usage: dist.sh LDFLAGS OS/ARCH...
+set -euo pipefail
+ldflags=$1
+shift
+
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+mkdir -p dist
+dist=$PWD/dist
+archives=()
+
+for platform; do
+  export CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/}
+  name=pedalion_${VERSION}_${GOOS}_$GOARCH
+  echo "Building $name"
+  go build -trimpath -ldflags "$ldflags" -o "$stage/$name/" ./cmd/pedalion
+  cp LICENSE README.md "$stage/$name"
+  if [[ $GOOS == windows ]]; then
+    archives+=("$name.zip")
+    rm -f "$dist/$name.zip"
+    zip -qj "$dist/$name.zip" "$stage/$name"/*
+  else
+    archives+=("$name.tar.gz")
+    (cd "$stage/$name" && tar -czf "$dist/$name.tar.gz" -- *)
+  fi
+done
+(cd dist && shasum -a 256 "${archives[@]}" | tee checksums.txt)

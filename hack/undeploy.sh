@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Removes Pedalion from kubectl's current cluster. The CRDs and the namespace stay, and with them policies,
+# exceptions, reports and pending work. So does everything that policies generated.
+set -euo pipefail
+
+crds=$(kubectl get customresourcedefinitions -o name)
+serves() { grep -q "/$1\$" <<<"$crds"; }
+remove() { kubectl --namespace kyverno delete --ignore-not-found "$@"; }
+ours=app.kubernetes.io/instance=pedalion
+
+# The manager goes first, or it would restore its webhook configurations.
+if serves subscriptions.operators.coreos.com; then
+  remove subscriptions.operators.coreos.com,catalogsources.operators.coreos.com -l $ours
+  remove clusterserviceversions.operators.coreos.com -l operators.coreos.com/pedalion.kyverno
+  remove operatorgroups.operators.coreos.com -l $ours
+fi
+remove deployments -l $ours
+remove pods -l $ours
+
+# These go next, or a fail-closed policy could refuse the rest.
+remove validatingwebhookconfigurations,mutatingwebhookconfigurations -l webhook.kyverno.io/managed-by=kyverno
+
+if serves certificates.cert-manager.io; then
+  remove certificates.cert-manager.io,issuers.cert-manager.io -l $ours
+fi
+remove secrets pedalion-ca pedalion-tls pedalion-webhook-ca pedalion-webhook-pair
+remove services,networkpolicies,poddisruptionbudgets,serviceaccounts,roles,rolebindings -l $ours
+kubectl delete clusterroles,clusterrolebindings -l $ours
