@@ -54,7 +54,7 @@ func Obstacle(rules []kyvernov1.Rule) string {
 }
 
 func obstacleIn(rule *kyvernov1.Rule) string {
-	if rule.Generate != nil && rule.Validate == nil && rule.Mutate == nil && len(rule.VerifyImages) == 0 {
+	if g := rule.Generate; g != nil && (g.Kind != "" || len(g.ForEach) > 0 || g.CloneList != nil && g.CloneList.Kinds != nil) {
 		return "generates resources"
 	}
 	hasJSONPatch := func(entry kyvernov1.ForEachMutation) bool { return entry.PatchesJSON6902 != "" }

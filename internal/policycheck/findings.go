@@ -1,0 +1,113 @@
+package policycheck
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// UnknownField is the Origin of an error about a field that the kind does not have.
+const UnknownField = "unknownField"
+
+// Findings is everything that is wrong with one object.
+type Findings struct {
+	// Errors are the reasons to refuse it.
+	Errors   field.ErrorList
+	Warnings []Warning
+	// Remedy is advice to print below the errors, such as a ClusterRole that grants the missing rights.
+	Remedy string
+}
+
+// Warning is about something that is accepted, but may not do what its author expects.
+type Warning struct {
+	// Field is a path such as spec.rules[0].match.
+	Field string
+	Text  string
+}
+
+// String gives the field and the text.
+func (w Warning) String() string {
+	if strings.HasPrefix(w.Text, w.Field+":") {
+		return w.Text
+	}
+	return w.Field + ": " + w.Text
+}
+
+// Err joins the errors and the remedy, or returns nil if the object is acceptable.
+func (f *Findings) Err() error {
+	if len(f.Errors) == 0 {
+		return nil
+	}
+	return errors.New(strings.TrimSpace(f.Errors.ToAggregate().Error() + "\n\n" + f.Remedy))
+}
+
+// add keeps one error for each field: two checks that object to the same one usually mean the same.
+func (f *Findings) add(errs ...*field.Error) {
+	earlier := f.Errors
+	for _, err := range errs {
+		if !slices.ContainsFunc(earlier, func(known *field.Error) bool { return known.Field == err.Field }) {
+			f.Errors = append(f.Errors, err)
+		}
+	}
+}
+
+// addCompileErrors leaves out what has been said already, of the same field or more precisely of one below it.
+func (f *Findings) addCompileErrors(errs field.ErrorList) {
+	f.add(slices.DeleteFunc(slices.Clone(errs), func(err *field.Error) bool {
+		return slices.ContainsFunc(f.Errors, func(known *field.Error) bool {
+			return strings.HasPrefix(known.Field, err.Field+".") || strings.HasPrefix(known.Field, err.Field+"[")
+		})
+	})...)
+}
+
+func (f *Findings) forbid(path *field.Path, format string, args ...any) {
+	f.add(field.Forbidden(path, fmt.Sprintf(format, args...)))
+}
+
+func (f *Findings) require(path *field.Path, why string) {
+	f.add(field.Required(path, why))
+}
+
+func (f *Findings) invalid(path *field.Path, value any, format string, args ...any) {
+	f.add(field.Invalid(path, value, fmt.Sprintf(format, args...)))
+}
+
+func (f *Findings) warn(path *field.Path, format string, args ...any) {
+	f.addWarning(Warning{Field: path.String(), Text: fmt.Sprintf(format, args...)})
+}
+
+func (f *Findings) addWarning(warning Warning) {
+	if !slices.Contains(f.Warnings, warning) {
+		f.Warnings = append(f.Warnings, warning)
+	}
+}
+
+// choice is a group of fields that exclude each other.
+type choice struct {
+	names, set []string
+}
+
+// of adds a field to the group.
+func (c choice) of(name string, set bool) choice {
+	c.names = append(c.names, name)
+	if set {
+		c.set = append(c.set, name)
+	}
+	return c
+}
+
+func (f *Findings) atMostOne(path *field.Path, c choice) {
+	if len(c.set) > 1 {
+		f.forbid(path, "%s cannot be used together", strings.Join(c.set, " and "))
+	}
+}
+
+func (f *Findings) exactlyOne(path *field.Path, c choice) {
+	if len(c.set) == 0 {
+		f.require(path, "needs one of "+strings.Join(c.names, ", "))
+	}
+	f.atMostOne(path, c)
+}

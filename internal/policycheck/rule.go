@@ -1,0 +1,144 @@
+package policycheck
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine/match"
+)
+
+// ruleCheck is the check of one authored rule.
+type ruleCheck struct {
+	*policyCheck
+	rule *kyvernov1.Rule
+	path *field.Path
+	// written is the rule as a document, for the checks that look at all its text.
+	written node
+}
+
+func (p *policyCheck) rules(written []any) []*ruleCheck {
+	rules := make([]*ruleCheck, len(written))
+	for i := range written {
+		rule, path := &p.spec.Rules[i], specPath.Child("rules").Index(i)
+		rules[i] = &ruleCheck{policyCheck: p, rule: rule, path: path, written: node{written[i], path}}
+		if slices.ContainsFunc(p.spec.Rules[:i], func(r kyvernov1.Rule) bool { return r.Name == rule.Name }) {
+			p.add(field.Duplicate(path.Child("name"), rule.Name))
+		}
+	}
+	return rules
+}
+
+// isSet reports whether a block is present and not empty.
+func isSet[Block any](block *Block) bool {
+	return block != nil && !reflect.ValueOf(block).Elem().IsZero()
+}
+
+func (r *ruleCheck) check() {
+	r.checkName(r.rule.Name, r.path.Child("name"))
+	r.atMostOne(r.path, choice{}.
+		of("validate", isSet(r.rule.Validate)).of("mutate", isSet(r.rule.Mutate)).
+		of("generate", isSet(r.rule.Generate)).of("verifyImages", len(r.rule.VerifyImages) > 0))
+	r.checkFilters()
+	r.checkAnyKind()
+	r.checkVariables()
+	r.checkContext(r.rule.Context, r.path.Child("context"))
+	r.checkConditions()
+	r.checkMetadataValues()
+	if isSet(r.rule.Validate) {
+		r.checkValidate(r.rule.Validate, r.path.Child("validate"))
+	}
+	if isSet(r.rule.Mutate) {
+		r.checkMutate(r.rule.Mutate, r.path.Child("mutate"))
+	}
+	if isSet(r.rule.Generate) {
+		r.checkGenerate(r.rule.Generate, r.path.Child("generate"))
+	}
+	r.checkVerifyImages()
+	if len(r.rule.CELPreconditions) > 0 && !r.isCEL() {
+		r.forbid(r.path.Child("celPreconditions"), "celPrecondition can only be used with validate.cel")
+	}
+	r.advise()
+}
+
+func (r *ruleCheck) isCEL() bool {
+	v := r.rule.Validate
+	return v != nil && (v.CEL != nil || v.Expression != "")
+}
+
+func (r *ruleCheck) matchFilters() []match.Filter {
+	return match.Filters(&r.rule.Match, r.path.Child("match"))
+}
+
+func (r *ruleCheck) targets() []kyvernov1.Target {
+	return ptr.Deref(r.rule.Mutate, kyvernov1.Mutation{}).Targets
+}
+
+func (r *ruleCheck) checkValidate(v *kyvernov1.Validation, path *field.Path) {
+	r.atMostOne(path, choice{}.
+		of("pattern", v.Pattern != nil).of("anyPattern", v.AnyPattern != nil).of("deny", v.Deny != nil).
+		of("foreach", len(v.ForEach) > 0).of("podSecurity", v.PodSecurity != nil).of("cel", v.CEL != nil).
+		of("expression", v.Expression != "").of("manifests", v.Manifests != nil))
+	for _, entry := range r.written.at("validate").loops() {
+		r.atMostOne(entry.path, entry.choice("pattern", "anyPattern", "deny", "foreach"))
+	}
+	if v.Assert != nil {
+		r.warn(path.Child("assert"), "has no effect; write the check as a pattern, deny or cel")
+	}
+	r.checkAction(v.FailureAction, path.Child("failureAction"))
+	r.checkOverrides(v.FailureActionOverrides, path.Child("failureActionOverrides"))
+	if r.isCEL() {
+		r.checkCEL()
+	}
+}
+
+func (r *ruleCheck) checkMutate(m *kyvernov1.Mutation, path *field.Path) {
+	written := r.written.at("mutate")
+	r.atMostOne(path, written.choice("patchStrategicMerge", "patchesJson6902", "foreach"))
+	for _, entry := range written.loops() {
+		r.atMostOne(entry.path, entry.choice("patchStrategicMerge", "patchesJson6902", "foreach"))
+	}
+	if r.mutatesExisting() && len(m.Targets) == 0 {
+		r.require(path.Child("targets"), "mutateExistingOnPolicyUpdate needs targets")
+	}
+	for i, target := range m.Targets {
+		if r.namespace != "" && target.Namespace != "" && target.Namespace != r.namespace {
+			r.invalid(path.Child("targets").Index(i).Child("namespace"), target.Namespace,
+				"a Policy can only change objects in its own namespace, %s", r.namespace)
+		}
+	}
+}
+
+func (r *ruleCheck) mutatesExisting() bool {
+	m := r.rule.Mutate
+	return isSet(m) && ptr.Deref(m.MutateExistingOnPolicyUpdate, r.spec.MutateExistingOnPolicyUpdate)
+}
+
+func (r *ruleCheck) checkVerifyImages() {
+	if len(r.rule.ImageExtractors) > 0 && len(r.rule.VerifyImages) == 0 {
+		r.forbid(r.path.Child("imageExtractors"), "can only be used with verifyImages")
+	}
+	for i, entry := range r.rule.VerifyImages {
+		path := r.path.Child("verifyImages").Index(i)
+		action := cmp.Or(entry.FailureAction, r.spec.ValidationFailureAction, r.defaultAction, kyvernov1.Audit)
+		if action.Canonical() == kyvernov1.Audit && ptr.Deref(entry.MutateDigest, true) {
+			r.invalid(path.Child("mutateDigest"), true, "mutateDigest must be set to false for 'Audit' failure action")
+		}
+		for j, attestation := range entry.Attestations {
+			r.checkAttestation(&attestation, &entry, path.Child("attestations").Index(j))
+		}
+	}
+}
+
+func (r *ruleCheck) checkAttestation(a *kyvernov1.Attestation, entry *kyvernov1.ImageVerification, path *field.Path) {
+	if a.PredicateType != "" {
+		r.warn(path.Child("predicateType"), "predicateType has been deprecated use 'type: %s' instead", a.PredicateType)
+	}
+	if len(a.Attestors) == 0 && entry.Key+entry.Issuer+entry.Subject+entry.Roots == "" {
+		r.warn(path, "has no attestors, so it accepts an attestation signed by anyone with a Fulcio certificate")
+	}
+}
