@@ -92,6 +92,9 @@ type Rule struct {
 	images     *imageRule
 }
 
+// HasOverrides reports whether the rule's action may differ between namespaces.
+func (r *Rule) HasOverrides() bool { return len(r.overrides) > 0 }
+
 // SkipsBackgroundRequests reports whether the operator's own writes are kept from triggering the rule.
 func (r *Rule) SkipsBackgroundRequests() bool { return ptr.Deref(r.Spec.SkipBackgroundRequests, true) }
 

@@ -1,0 +1,89 @@
+package settings
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pedalion/pedalion/internal/engine/match"
+	"github.com/pedalion/pedalion/internal/engine/wildcard"
+)
+
+// Filters name resources by kind, namespace and name.
+type Filters []filter
+
+type filter struct {
+	kind            match.Kind
+	namespace, name string
+}
+
+var filterText = regexp.MustCompile(`\[([^\[\]]*)\]`)
+
+// parseFilters reads [kind,namespace,name] groups. A part that is left out fits only the empty text.
+func parseFilters(text string) (Filters, error) {
+	var filters Filters
+	for _, group := range filterText.FindAllStringSubmatch(text, -1) {
+		parts := strings.Split(group[1]+",,", ",")
+		if kind, ok := match.ParseKind(parts[0]); ok {
+			filters = append(filters, filter{kind, parts[1], parts[2]})
+		}
+	}
+	return filters, nil
+}
+
+// Cover reports whether a filter names the resource. For a subresource, kind is the parent's.
+func (filters Filters) Cover(kind schema.GroupVersionKind, subresource, namespace, name string) bool {
+	isNamespace := kind.Group == "" && kind.Kind == "Namespace"
+	for i := range filters {
+		f := &filters[i]
+		// Kind.Fits would take ephemeral containers for any Pod filter, and so let them through with Pod/binding.
+		fitsKind := wildcard.Match(f.kind.Kind, kind.Kind) && wildcard.Match(f.kind.Subresource, subresource) &&
+			wildcard.Match(f.kind.Group, kind.Group) && wildcard.Match(f.kind.Version, kind.Version)
+		if fitsKind && wildcard.Match(f.name, name) &&
+			(wildcard.Match(f.namespace, namespace) || isNamespace && wildcard.Match(f.namespace, name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Requesters name users, directly or by group or role.
+type Requesters struct {
+	usernames, groups, roles, clusterRoles names
+}
+
+// names are wildcards, and the exceptions to them that were written with a "!".
+type names struct{ listed, except []string }
+
+func parseNames(text string) names {
+	var n names
+	for _, item := range splitList(text) {
+		if name, negated := strings.CutPrefix(item, "!"); negated {
+			n.except = append(n.except, strings.TrimSpace(name))
+		} else {
+			n.listed = append(n.listed, item)
+		}
+	}
+	return n
+}
+
+// NeedRoles reports whether Cover looks at the user's roles.
+func (r *Requesters) NeedRoles() bool {
+	return len(r.roles.listed)+len(r.roles.except)+len(r.clusterRoles.listed)+len(r.clusterRoles.except) > 0
+}
+
+// Cover reports whether the user is listed somewhere and excepted nowhere.
+func (r *Requesters) Cover(user *match.User) bool {
+	fits := func(usernames, groups, roles, clusterRoles []string) bool {
+		return wildcard.MatchAny(usernames, user.Name) || overlap(groups, user.Groups) ||
+			overlap(roles, user.Roles) || overlap(clusterRoles, user.ClusterRoles)
+	}
+	return fits(r.usernames.listed, r.groups.listed, r.roles.listed, r.clusterRoles.listed) &&
+		!fits(r.usernames.except, r.groups.except, r.roles.except, r.clusterRoles.except)
+}
+
+func overlap(patterns, texts []string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return wildcard.MatchAny(patterns, text) })
+}

@@ -1,0 +1,173 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/patch"
+	"github.com/pedalion/pedalion/internal/policyset"
+)
+
+// auditTimeout is the time for the Audit rules that run after the reply.
+const auditTimeout = 30 * time.Second
+
+// admission is one request on its way to a verdict.
+type admission struct {
+	*Handler
+	Review
+	route policyset.Route
+	size  int64
+
+	plan       *policyset.Plan
+	evaluation *engine.Evaluation
+
+	denial   string
+	warnings []string
+	patch    []patch.Operation
+}
+
+func (a *admission) decide(ctx context.Context) error {
+	request := a.Request
+	a.Object, a.plan = request.Resource(), a.Snapshot.Plan(a.route, request)
+	if exempt, err := a.exempt(ctx); exempt || err != nil {
+		return err
+	}
+	if a.ProtectManaged && a.touchesManaged() {
+		a.deny("A kyverno managed resource can only be modified by kyverno")
+		return nil
+	}
+	if a.plan.Tenant {
+		endTurn, err := a.load.takeTurn(ctx, request.Namespace, a.size, a.plan.Waits || len(a.plan.Triggers) > 0)
+		if err != nil {
+			return err
+		}
+		defer endTurn()
+	}
+	a.evaluation = a.Engine.Begin(ctx, request, a.Snapshot.Exceptions())
+	if a.Mutating {
+		a.mutate()
+	} else {
+		a.validate(ctx)
+	}
+	return nil
+}
+
+// exempt reports whether the settings let the request through unjudged. On the way it looks up the requester's roles.
+func (a *admission) exempt(ctx context.Context) (bool, error) {
+	request, settings := a.Request, a.Settings.Current()
+	if request.Kind.Kind == "UpdateRequest" && request.Kind.Group == kyvernov1.GroupVersion.Group ||
+		settings.Filters.Cover(request.Kind, request.Subresource, request.Namespace, document.String(request.Fields, "name")) {
+		return true, nil
+	}
+	if a.plan.Roles || settings.Requesters.NeedRoles() {
+		roles, clusterRoles, err := a.Roles.Roles(ctx, request.User.Name, request.User.Groups, request.Namespace)
+		if err != nil {
+			return false, fmt.Errorf("finding the requester's roles: %w", err)
+		}
+		request.SetRoles(roles, clusterRoles)
+	}
+	return settings.Requesters.Cover(request.User), nil
+}
+
+// touchesManaged reports whether somebody else changes an object that the manager generated.
+func (a *admission) touchesManaged() bool {
+	request := a.Request
+	managed := func(object map[string]any) bool {
+		return document.Labels(object)["app.kubernetes.io/managed-by"] == "kyverno"
+	}
+	switch {
+	case !managed(request.Object) && !managed(request.OldObject):
+		return false
+	case request.Operation == engine.Delete && request.User.Name == "system:serviceaccount:kube-system:namespace-controller":
+		return false
+	default:
+		return !strings.HasPrefix(request.User.Name, "system:serviceaccount:"+a.Namespace+":")
+	}
+}
+
+func (a *admission) mutate() {
+	e := a.evaluation
+	if a.Request.Object == nil {
+		return
+	}
+	a.Results = e.Mutate(a.plan.Mutate)
+	if i := slices.IndexFunc(a.Results, denies); i >= 0 {
+		a.deny(mutationDenial(a.Results[i].Rule.Program, a.Results))
+		return
+	}
+	verified := e.VerifyImages(a.plan.VerifyImages)
+	a.Results = append(a.Results, verified...)
+	if slices.ContainsFunc(verified, denies) {
+		a.deny(a.blocked(verified))
+		return
+	}
+	a.Object = e.Object()
+	a.patch = patch.Diff(a.Request.Object, a.Object)
+	a.warnings = warnings(a.Results)
+}
+
+func (a *admission) validate(ctx context.Context) {
+	a.Results = a.evaluation.Validate(a.plan.Enforce, engine.Enforced)
+	if slices.ContainsFunc(a.Results, denies) {
+		a.deny(a.blocked(a.Results))
+		return
+	}
+	a.audit(a.plan.Audit)
+	a.warnings = warnings(a.Results)
+	if !a.Request.DryRun {
+		a.warnings = append(a.warnings, a.Queue.Enqueue(ctx, a.Snapshot, a.Request, a.plan.Triggers)...)
+	}
+}
+
+func (a *admission) audit(rules []*engine.Rule) {
+	if audited := a.evaluation.Validate(rules, engine.NotEnforced); a.Results == nil {
+		a.Results = audited
+	} else {
+		a.Results = append(a.Results, audited...)
+	}
+}
+
+func (a *admission) deny(message string) { a.Allowed, a.denial = false, message }
+
+// denies reports whether a result denies the request. A rule that only audits never does.
+func denies(result engine.Result) bool {
+	enforces := result.Action == kyvernov1.Enforce
+	switch result.Status {
+	case engine.Fail:
+		return enforces
+	case engine.Error:
+		return (enforces || result.Rule.Type == engine.Mutate) &&
+			result.Rule.Program.FailurePolicy == admissionregistrationv1.Fail
+	default:
+		return false
+	}
+}
+
+// finish runs the Audit rules that the requester need not wait for, and tells the observer.
+func (a *admission) finish() {
+	if a.Mutating || !a.Allowed || a.evaluation == nil || len(a.plan.AuditLater) == 0 {
+		a.Observer.Observe(&a.Review)
+		return
+	}
+	// Audits may fill only part of the load, so that a slow service behind one never gets a request refused.
+	if a.AuditDropped = a.load.bytes.Load() > maxLoad/8 || a.load.acquire(a.size) != nil; a.AuditDropped {
+		a.Observer.Observe(&a.Review)
+		return
+	}
+	go func() {
+		defer a.load.release(a.size)
+		ctx, cancel := context.WithTimeout(context.Background(), auditTimeout)
+		defer cancel()
+		a.evaluation.Continue(ctx)
+		a.audit(a.plan.AuditLater)
+		a.Observer.Observe(&a.Review)
+	}()
+}

@@ -1,0 +1,164 @@
+// Package webhook answers the API server's admission requests for the resources that policies match.
+//
+// It is a plain http.Handler on controller-runtime's webhook server. That library's admission handler would decode
+// each request twice and encode each reply by reflection, which costs more than running the policies.
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/policyset"
+	"github.com/pedalion/pedalion/internal/settings"
+)
+
+// The handler serves these prefixes, each followed by fail or ignore,
+// and for a policy with a webhook of its own by /finegrained/ and the policy's key.
+const (
+	MutatePrefix   = "/mutate/"
+	ValidatePrefix = "/validate/"
+)
+
+// Handler judges resources. Its exported fields must be set before it serves, and then left alone.
+type Handler struct {
+	Engine   *engine.Engine
+	Policies *policyset.Store
+	Settings *settings.Store
+	Kinds    KindResolver
+	Roles    RoleReader
+	Queue    Queue
+	Observer Observer
+
+	// Namespace is the manager's own.
+	Namespace string
+	// BackgroundUsername is the account that generates objects and mutates existing ones.
+	BackgroundUsername string
+	// ProtectManaged keeps all but the manager's accounts from changing generated objects.
+	ProtectManaged bool
+
+	load load
+}
+
+// KindResolver finds the parent's kind for a request to a subresource.
+type KindResolver interface {
+	KindFor(resource schema.GroupVersionResource) (schema.GroupVersionKind, error)
+}
+
+// RoleReader finds the roles that are bound to a requester, for a request in a namespace.
+type RoleReader interface {
+	Roles(ctx context.Context, username string, groups []string, namespace string) (roles, clusterRoles []string, err error)
+}
+
+// Queue stores the background work of an allowed request before it is answered, and returns warnings.
+// It is told of requests without rules too, since they may change a generated object or its source.
+type Queue interface {
+	Enqueue(ctx context.Context, snapshot *policyset.Snapshot, request *engine.Request, rules []*engine.Rule) []string
+}
+
+// Observer learns what became of each request, for reports, events and metrics. It must not block.
+type Observer interface {
+	Observe(review *Review)
+}
+
+// Review is a request with what became of it.
+type Review struct {
+	// Mutating tells the mutating webhook from the validating one, and Path is the URL path that was called.
+	Mutating bool
+	Path     string
+	Request  *engine.Request
+	// Snapshot holds the policies that judged.
+	Snapshot *policyset.Snapshot
+	// Object is the request's object after mutation, or on DELETE the old one.
+	Object  map[string]any
+	Allowed bool
+	// Results are empty for a request that the settings let through unjudged.
+	Results []engine.Result
+	// AuditDropped is set if overload kept some Audit rules from running. The next scan makes up for it.
+	AuditDropped bool
+	// Duration is the time until the reply.
+	Duration time.Duration
+}
+
+// ServeHTTP answers one AdmissionReview.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h.serve(w, r); err != nil {
+		status := http.StatusInternalServerError
+		if refusal, ok := errors.AsType[*refusal](err); ok {
+			status = refusal.status
+		}
+		http.Error(w, err.Error(), status)
+	}
+}
+
+// refusal is a request that gets no verdict. The API server then applies the webhook's failure policy.
+type refusal struct {
+	status int
+	error
+}
+
+func refuse(status int, format string, args ...any) error {
+	return &refusal{status, fmt.Errorf(format, args...)}
+}
+
+func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
+	start := time.Now()
+	route, mutating, err := parseRoute(r.URL.Path)
+	if err != nil {
+		return err
+	}
+	snapshot := h.Policies.Snapshot()
+	if snapshot == nil {
+		return refuse(http.StatusServiceUnavailable, "the policies are not loaded yet")
+	}
+	request, size, err := h.read(w, r)
+	if err != nil {
+		return err
+	}
+	defer h.load.release(size)
+
+	ctx, cancel := context.WithDeadline(r.Context(), start.Add(allowance(r.URL.RawQuery)))
+	defer cancel()
+	a := &admission{Handler: h, route: route, size: size}
+	a.Review = Review{Mutating: mutating, Path: r.URL.Path, Request: request, Snapshot: snapshot, Allowed: true}
+	if err := a.decide(ctx); err != nil {
+		return err
+	}
+	a.writeReply(w)
+	a.Duration = time.Since(start)
+	a.finish()
+	return nil
+}
+
+func parseRoute(path string) (route policyset.Route, mutating bool, err error) {
+	rest, mutating := strings.CutPrefix(path, MutatePrefix)
+	rest, route.Policy, _ = strings.Cut(strings.TrimPrefix(rest, ValidatePrefix), "/finegrained/")
+	switch rest {
+	case "fail":
+		route.FailurePolicy = admissionregistrationv1.Fail
+	case "ignore":
+		route.FailurePolicy = admissionregistrationv1.Ignore
+	default:
+		err = refuse(http.StatusNotFound, "there is no webhook at %q", path)
+	}
+	return route, mutating, err
+}
+
+// allowance is the time that rules may take. It ends a little before the API server stops waiting,
+// so that the requester learns which rule was slow.
+func allowance(query string) time.Duration {
+	timeout := 10 * time.Second
+	if text, ok := strings.CutPrefix(query, "timeout="); ok {
+		if asked, err := time.ParseDuration(text); err == nil && asked > 0 {
+			timeout = min(asked, 30*time.Second)
+		}
+	}
+	return timeout * 9 / 10
+}
