@@ -91,13 +91,13 @@ func (p *Program) add(rule *Rule, options Options) *Rule {
 
 func typeOf(rule *kyvernov1.Rule) RuleType {
 	switch {
-	case written(rule.Validate):
+	case Written(rule.Validate):
 		return Validate
-	case written(rule.Mutate) && len(rule.Mutate.Targets) > 0:
+	case Written(rule.Mutate) && len(rule.Mutate.Targets) > 0:
 		return MutateExisting
-	case written(rule.Mutate):
+	case Written(rule.Mutate):
 		return Mutate
-	case written(rule.Generate):
+	case Written(rule.Generate):
 		return Generate
 	case len(rule.VerifyImages) > 0:
 		return VerifyImages
@@ -106,8 +106,8 @@ func typeOf(rule *kyvernov1.Rule) RuleType {
 	}
 }
 
-// written reports whether a rule's block says anything. Kyverno stores the unused ones empty, or with only a default.
-func written[T any](block *T) bool {
+// Written reports whether a rule's block says anything. Kyverno stores the unused ones empty, or with only a default.
+func Written[T any](block *T) bool {
 	if block == nil {
 		return false
 	}

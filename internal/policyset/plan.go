@@ -164,7 +164,7 @@ func (p *Plan) add(rules []*engine.Rule, exceptions []*engine.Exception) {
 			p.Triggers = append(p.Triggers, rule)
 		case engine.VerifyImages:
 			p.VerifyImages = append(p.VerifyImages, rule)
-			p.addJudge(rule, &p.Audit)
+			p.addJudge(rule, audit)
 		case engine.Validate:
 			p.addJudge(rule, audit)
 		}

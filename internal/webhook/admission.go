@@ -22,12 +22,15 @@ const auditTimeout = 30 * time.Second
 // admission is one request on its way to a verdict.
 type admission struct {
 	*Handler
-	Review
-	route policyset.Route
-	size  int64
+	route    policyset.Route
+	mutating bool
+	snapshot *policyset.Snapshot
+	request  *engine.Request
+	size     int64
 
 	plan       *policyset.Plan
 	evaluation *engine.Evaluation
+	results    []engine.Result
 
 	denial   string
 	warnings []string
@@ -35,13 +38,13 @@ type admission struct {
 }
 
 func (a *admission) decide(ctx context.Context) error {
-	request := a.Request
-	a.Object, a.plan = request.Resource(), a.Snapshot.Plan(a.route, request)
+	request := a.request
+	a.plan = a.snapshot.Plan(a.route, request)
 	if exempt, err := a.exempt(ctx); exempt || err != nil {
 		return err
 	}
 	if a.ProtectManaged && a.touchesManaged() {
-		a.deny("A kyverno managed resource can only be modified by kyverno")
+		a.denial = "A kyverno managed resource can only be modified by kyverno"
 		return nil
 	}
 	if a.plan.Tenant {
@@ -51,8 +54,8 @@ func (a *admission) decide(ctx context.Context) error {
 		}
 		defer endTurn()
 	}
-	a.evaluation = a.Engine.Begin(ctx, request, a.Snapshot.Exceptions())
-	if a.Mutating {
+	a.evaluation = a.Engine.Begin(ctx, request, a.snapshot.Exceptions())
+	if a.mutating {
 		a.mutate()
 	} else {
 		a.validate(ctx)
@@ -62,7 +65,7 @@ func (a *admission) decide(ctx context.Context) error {
 
 // exempt reports whether the settings let the request through unjudged. On the way it looks up the requester's roles.
 func (a *admission) exempt(ctx context.Context) (bool, error) {
-	request, settings := a.Request, a.Settings.Current()
+	request, settings := a.request, a.Settings.Current()
 	if request.Kind.Kind == "UpdateRequest" && request.Kind.Group == kyvernov1.GroupVersion.Group ||
 		settings.Filters.Cover(request.Kind, request.Subresource, request.Namespace, document.String(request.Fields, "name")) {
 		return true, nil
@@ -79,7 +82,7 @@ func (a *admission) exempt(ctx context.Context) (bool, error) {
 
 // touchesManaged reports whether somebody else changes an object that the manager generated.
 func (a *admission) touchesManaged() bool {
-	request := a.Request
+	request := a.request
 	managed := func(object map[string]any) bool {
 		return document.Labels(object)["app.kubernetes.io/managed-by"] == "kyverno"
 	}
@@ -95,47 +98,46 @@ func (a *admission) touchesManaged() bool {
 
 func (a *admission) mutate() {
 	e := a.evaluation
-	if a.Request.Object == nil {
+	if a.request.Object == nil {
 		return
 	}
-	a.Results = e.Mutate(a.plan.Mutate)
-	if i := slices.IndexFunc(a.Results, denies); i >= 0 {
-		a.deny(mutationDenial(a.Results[i].Rule.Program, a.Results))
+	a.results = e.Mutate(a.plan.Mutate)
+	if i := slices.IndexFunc(a.results, denies); i >= 0 {
+		a.denial = mutationDenial(a.results[i].Rule.Program, a.results)
 		return
 	}
 	verified := e.VerifyImages(a.plan.VerifyImages)
-	a.Results = append(a.Results, verified...)
+	a.results = append(a.results, verified...)
 	if slices.ContainsFunc(verified, denies) {
-		a.deny(a.blocked(verified))
+		a.denial = a.blocked(verified)
 		return
 	}
-	a.Object = e.Object()
-	a.patch = patch.Diff(a.Request.Object, a.Object)
-	a.warnings = warnings(a.Results)
+	a.patch = patch.Diff(a.request.Object, e.Object())
+	a.warnings = warnings(a.results)
 }
 
 func (a *admission) validate(ctx context.Context) {
-	a.Results = a.evaluation.Validate(a.plan.Enforce, engine.Enforced)
-	if slices.ContainsFunc(a.Results, denies) {
-		a.deny(a.blocked(a.Results))
+	a.results = a.evaluation.Validate(a.plan.Enforce, engine.Enforced)
+	if slices.ContainsFunc(a.results, denies) {
+		a.denial = a.blocked(a.results)
 		return
 	}
 	a.audit(a.plan.Audit)
-	a.warnings = warnings(a.Results)
-	if !a.Request.DryRun {
-		a.warnings = append(a.warnings, a.Queue.Enqueue(ctx, a.Snapshot, a.Request, a.plan.Triggers)...)
+	a.warnings = warnings(a.results)
+	if !a.request.DryRun {
+		a.warnings = append(a.warnings, a.Queue.Enqueue(ctx, a.snapshot, a.request, a.plan.Triggers)...)
 	}
 }
 
 func (a *admission) audit(rules []*engine.Rule) {
-	if audited := a.evaluation.Validate(rules, engine.NotEnforced); a.Results == nil {
-		a.Results = audited
+	if audited := a.evaluation.Validate(rules, engine.NotEnforced); a.results == nil {
+		a.results = audited
 	} else {
-		a.Results = append(a.Results, audited...)
+		a.results = append(a.results, audited...)
 	}
 }
 
-func (a *admission) deny(message string) { a.Allowed, a.denial = false, message }
+func (a *admission) allowed() bool { return a.denial == "" }
 
 // denies reports whether a result denies the request. A rule that only audits never does.
 func denies(result engine.Result) bool {
@@ -153,13 +155,15 @@ func denies(result engine.Result) bool {
 
 // finish runs the Audit rules that the requester need not wait for, and tells the observer.
 func (a *admission) finish() {
-	if a.Mutating || !a.Allowed || a.evaluation == nil || len(a.plan.AuditLater) == 0 {
-		a.Observer.Observe(&a.Review)
+	if a.mutating || !a.allowed() || a.evaluation == nil || len(a.plan.AuditLater) == 0 {
+		a.observe()
 		return
 	}
 	// Audits may fill only part of the load, so that a slow service behind one never gets a request refused.
-	if a.AuditDropped = a.load.bytes.Load() > maxLoad/8 || a.load.acquire(a.size) != nil; a.AuditDropped {
-		a.Observer.Observe(&a.Review)
+	// The next scan makes up for those that are dropped.
+	if a.load.bytes.Load() > maxLoad/8 || a.load.acquire(a.size) != nil {
+		a.Metrics.Dropped("audit")
+		a.observe()
 		return
 	}
 	go func() {
@@ -168,6 +172,8 @@ func (a *admission) finish() {
 		defer cancel()
 		a.evaluation.Continue(ctx)
 		a.audit(a.plan.AuditLater)
-		a.Observer.Observe(&a.Review)
+		a.observe()
 	}()
 }
+
+func (a *admission) observe() { a.Observer.Admitted(a.request, a.results, a.allowed()) }

@@ -18,6 +18,7 @@ import (
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/policyset"
 	"github.com/pedalion/pedalion/internal/settings"
+	"github.com/pedalion/pedalion/internal/telemetry/metrics"
 )
 
 // The handler serves these prefixes, each followed by fail or ignore,
@@ -36,6 +37,7 @@ type Handler struct {
 	Roles    RoleReader
 	Queue    Queue
 	Observer Observer
+	Metrics  *metrics.Metrics
 
 	// Namespace is the manager's own.
 	Namespace string
@@ -63,28 +65,9 @@ type Queue interface {
 	Enqueue(ctx context.Context, snapshot *policyset.Snapshot, request *engine.Request, rules []*engine.Rule) []string
 }
 
-// Observer learns what became of each request, for reports, events and metrics. It must not block.
+// Observer learns the results of each request, for reports, events and metrics. It must not block.
 type Observer interface {
-	Observe(review *Review)
-}
-
-// Review is a request with what became of it.
-type Review struct {
-	// Mutating tells the mutating webhook from the validating one, and Path is the URL path that was called.
-	Mutating bool
-	Path     string
-	Request  *engine.Request
-	// Snapshot holds the policies that judged.
-	Snapshot *policyset.Snapshot
-	// Object is the request's object after mutation, or on DELETE the old one.
-	Object  map[string]any
-	Allowed bool
-	// Results are empty for a request that the settings let through unjudged.
-	Results []engine.Result
-	// AuditDropped is set if overload kept some Audit rules from running. The next scan makes up for it.
-	AuditDropped bool
-	// Duration is the time until the reply.
-	Duration time.Duration
+	Admitted(request *engine.Request, results []engine.Result, allowed bool)
 }
 
 // ServeHTTP answers one AdmissionReview.
@@ -126,15 +109,30 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 
 	ctx, cancel := context.WithDeadline(r.Context(), start.Add(allowance(r.URL.RawQuery)))
 	defer cancel()
-	a := &admission{Handler: h, route: route, size: size}
-	a.Review = Review{Mutating: mutating, Path: r.URL.Path, Request: request, Snapshot: snapshot, Allowed: true}
+	a := &admission{Handler: h, route: route, mutating: mutating, snapshot: snapshot, request: request, size: size}
 	if err := a.decide(ctx); err != nil {
 		return err
 	}
 	a.writeReply(w)
-	a.Duration = time.Since(start)
+	h.count(a, r.URL.Path, time.Since(start))
 	a.finish()
 	return nil
+}
+
+func (h *Handler) count(a *admission, path string, duration time.Duration) {
+	review := metrics.Review{
+		Webhook:   metrics.ValidatingWebhook,
+		Path:      path,
+		Kind:      a.request.Kind.Kind,
+		Namespace: a.request.Namespace,
+		Operation: a.request.Operation,
+		Allowed:   a.allowed(),
+		Duration:  duration,
+	}
+	if a.mutating {
+		review.Webhook = metrics.MutatingWebhook
+	}
+	h.Metrics.Reviewed(&review)
 }
 
 func parseRoute(path string) (route policyset.Route, mutating bool, err error) {

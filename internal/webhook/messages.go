@@ -26,9 +26,10 @@ func (a *admission) blocked(results []engine.Result) string {
 			failures[policy][result.Rule.Name] = result.Message
 		}
 	}
+	object := a.evaluation.Subject().Object
 	listing, _ := yaml.Marshal(failures) // Maps of strings always marshal.
-	return "\n\nresource " + document.String(a.Object, "kind") + "/" + a.Request.Namespace + "/" +
-		document.Name(a.Object) + " was blocked due to the following policies \n\n" + string(listing)
+	return "\n\nresource " + document.String(object, "kind") + "/" + a.request.Namespace + "/" +
+		document.Name(object) + " was blocked due to the following policies \n\n" + string(listing)
 }
 
 func mutationDenial(program *engine.Program, results []engine.Result) string {

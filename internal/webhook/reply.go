@@ -17,9 +17,9 @@ func (a *admission) writeReply(w http.ResponseWriter) {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer recycle(buffer)
 	reply := append(buffer.AvailableBuffer(), `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":`...)
-	reply = document.AppendString(append(reply, `{"uid":`...), document.String(a.Request.Fields, "uid"))
-	reply = strconv.AppendBool(append(reply, `,"allowed":`...), a.Allowed)
-	if !a.Allowed {
+	reply = document.AppendString(append(reply, `{"uid":`...), document.String(a.request.Fields, "uid"))
+	reply = strconv.AppendBool(append(reply, `,"allowed":`...), a.allowed())
+	if !a.allowed() {
 		reply = document.AppendString(append(reply, `,"status":{"status":"Failure","message":`...), a.denial)
 		reply = append(reply, '}')
 	}
@@ -52,8 +52,8 @@ func appendPatch(dst []byte, operations []patch.Operation) []byte {
 // auditAnnotations gathers those of CEL rules. The API server prefixes each key with the webhook's name.
 func (a *admission) auditAnnotations() map[string]string {
 	var all map[string]string
-	for i := range a.Results {
-		if detail := a.Results[i].Detail; detail != nil {
+	for i := range a.results {
+		if detail := a.results[i].Detail; detail != nil {
 			for key, value := range detail.AuditAnnotations {
 				if all == nil {
 					all = map[string]string{}

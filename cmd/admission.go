@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/pedalion/pedalion/internal/lookup"
+	"github.com/pedalion/pedalion/internal/webhook"
+)
+
+// admissionPart serves the webhooks for the resources that policies match.
+type admissionPart struct{}
+
+func (*admissionPart) bindFlags(*pflag.FlagSet) {}
+
+func (*admissionPart) setup(a *app) error {
+	if !a.has(lookup.Admission) {
+		return nil
+	}
+	handler := &webhook.Handler{
+		Engine:             a.engines[lookup.Admission],
+		Policies:           a.policies,
+		Settings:           a.settings,
+		Kinds:              a.mgr.GetRESTMapper(),
+		Roles:              a.roleReader,
+		Queue:              a.queue,
+		Observer:           a.observer,
+		Metrics:            a.metrics,
+		Namespace:          a.namespace,
+		BackgroundUsername: a.cluster.As(lookup.Background).Username(),
+		ProtectManaged:     a.protectManaged,
+	}
+	a.handle(webhook.MutatePrefix, handler)
+	a.handle(webhook.ValidatePrefix, handler)
+	return a.mgr.AddReadyzCheck("webhook", a.mgr.GetWebhookServer().StartedChecker())
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
+	wgpolicy "github.com/pedalion/pedalion/api/wgpolicyk8s/v1alpha2"
+	"github.com/pedalion/pedalion/internal/controller/certificate"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/lookup"
+	lookupcache "github.com/pedalion/pedalion/internal/lookup/cache"
+	"github.com/pedalion/pedalion/internal/lookup/outbound"
+	"github.com/pedalion/pedalion/internal/policyset"
+	"github.com/pedalion/pedalion/internal/settings"
+	"github.com/pedalion/pedalion/internal/telemetry/events"
+	"github.com/pedalion/pedalion/internal/telemetry/metrics"
+	"github.com/pedalion/pedalion/internal/telemetry/observer"
+	"github.com/pedalion/pedalion/internal/webhook"
+)
+
+// app is what the parts share.
+type app struct {
+	options
+	// ctx ends when the process is told to stop.
+	ctx context.Context
+
+	// These exist before any part is set up.
+	mgr      ctrl.Manager
+	cluster  *lookup.Cluster
+	policies *policyset.Store
+	settings *settings.Store
+	// engines has one for each role, whose lookups go out as that role's account. Parts fill in their sources.
+	engines map[lookup.Role]*engine.Engine
+
+	// These are set by the parts.
+	metrics      *metrics.Metrics
+	events       *events.Recorder
+	observer     *observer.Observer
+	outbound     *outbound.Client
+	redis        *lookupcache.Redis
+	certificates *certificate.Keeper
+	roleReader   webhook.RoleReader
+	queue        webhook.Queue
+	ttlNotice    func(schema.GroupResource)
+	// configureTLS is applied when the webhook server starts, and authenticate wraps each of its handlers.
+	configureTLS func(*tls.Config)
+	authenticate func(http.Handler) http.Handler
+}
+
+// handle serves a webhook. A path that ends in a slash is a prefix.
+func (a *app) handle(path string, handler http.Handler) {
+	if a.authenticate != nil {
+		handler = a.authenticate(handler)
+	}
+	a.mgr.GetWebhookServer().Register(path, handler)
+}
+
+// connect makes the manager, and what every part relies on.
+func (a *app) connect(parts []part) error {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster (see --kubeconfig): %w", err)
+	}
+	config.UserAgent = "pedalion/" + version
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	options, err := a.managerOptions()
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if p, ok := part.(preparer); ok {
+			if err := p.prepare(a, config, &options); err != nil {
+				return err
+			}
+		}
+	}
+	if a.mgr, err = ctrl.NewManager(config, options); err != nil {
+		return fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	if a.cluster, err = lookup.NewCluster(config, a.namespace); err != nil {
+		return err
+	}
+	a.policies, a.settings, a.engines = &policyset.Store{}, settings.NewStore(a.namespace), map[lookup.Role]*engine.Engine{}
+	for _, role := range allRoles {
+		a.engines[lookup.Role(role)] = &engine.Engine{Settings: a.engineSettings}
+	}
+	return errors.Join(
+		a.cluster.Catalog().Refresh(a.ctx),
+		a.mgr.Add(a.cluster.Catalog()),
+		a.settings.Follow(a.ctx, a.mgr),
+		a.mgr.AddHealthzCheck("ping", healthz.Ping),
+	)
+}
+
+func (a *app) engineSettings() engine.Settings {
+	current := a.settings.Current()
+	return engine.Settings{Images: current.Images, MaxContextSize: current.MaxContextSize, EagerContext: !a.deferLoading}
+}
+
+func (a *app) managerOptions() (ctrl.Options, error) {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme, kyvernov1.AddToScheme, kyvernov2.AddToScheme, wgpolicy.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return ctrl.Options{}, err
+	}
+	server, err := a.webhookServer()
+	own := cache.ByObject{Namespaces: map[string]cache.Config{a.namespace: {}}}
+	return ctrl.Options{
+		Scheme: scheme,
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: own, &kyvernov2.UpdateRequest{}: own},
+		},
+		WebhookServer:                 server,
+		Metrics:                       metricsserver.Options{BindAddress: "0"},
+		HealthProbeBindAddress:        a.probeAddress,
+		PprofBindAddress:              a.pprofAddress,
+		LeaderElection:                a.leaderElect,
+		LeaderElectionID:              a.lease(),
+		LeaderElectionNamespace:       a.namespace,
+		LeaderElectionReleaseOnCancel: true,
+	}, err
+}
+
+func (a *app) webhookServer() (ctrlwebhook.Server, error) {
+	host, portText, err := net.SplitHostPort(a.webhookAddress)
+	port, portErr := strconv.Atoi(portText)
+	if err != nil || portErr != nil {
+		return nil, fmt.Errorf("--webhook-bind-address: %q is not HOST:PORT", a.webhookAddress)
+	}
+	return ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, TLSOpts: []func(*tls.Config){
+		func(config *tls.Config) {
+			// HTTP/2 would put all of an API server's requests on one connection, and so on one replica.
+			config.NextProtos = []string{"http/1.1"}
+			a.configureTLS(config)
+		},
+	}}), nil
+}

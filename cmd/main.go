@@ -1,0 +1,67 @@
+// The manager runs every controller of Pedalion and its admission webhooks.
+// This directory holds only flags and wiring, a file for each part.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+)
+
+// version is set by the build.
+var version = "dev"
+
+// part is one job of the manager.
+type part interface {
+	bindFlags(flags *pflag.FlagSet)
+	setup(a *app) error
+}
+
+// preparer is a part that has a say in the client's and the manager's options, before any part is set up.
+type preparer interface {
+	prepare(a *app, config *rest.Config, options *ctrl.Options) error
+}
+
+// parts returns the parts in the order of their set-up. Each may use what earlier ones have put in the app.
+func parts() []part {
+	return []part{
+		&admissionPart{},
+	}
+}
+
+func main() {
+	if err := run(ctrl.SetupSignalHandler(), os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "manager:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	a, parts := &app{ctx: ctx}, parts()
+	flags := newFlagSet()
+	a.bindFlags(flags)
+	for _, part := range parts {
+		part.bindFlags(flags)
+	}
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if err := a.options.check(flags.Args()); err != nil {
+		return err
+	}
+	a.startLogging()
+	if err := a.connect(parts); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if err := part.setup(a); err != nil {
+			return err
+		}
+	}
+	ctrl.Log.Info("Starting", "version", version, "roles", a.roles)
+	return a.mgr.Start(ctx)
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"go.uber.org/zap/zapcore"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/suggest"
+	"github.com/pedalion/pedalion/internal/lookup"
+)
+
+var allRoles = []string{
+	string(lookup.Admission), string(lookup.Background), string(lookup.Reports), string(lookup.Cleanup),
+}
+
+// options are the flags that several parts read.
+type options struct {
+	namespace      string
+	roles          []string
+	webhookURL     string
+	webhookAddress string
+	probeAddress   string
+	pprofAddress   string
+	leaderElect    bool
+	compile        engine.Options
+	deferLoading   bool
+	protectManaged bool
+	logFormat      string
+	verbosity      int8
+}
+
+func newFlagSet() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("manager", pflag.ExitOnError)
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(kebab(name))
+	})
+	// controller-runtime has put --kubeconfig there.
+	flags.AddGoFlag(flag.Lookup("kubeconfig"))
+	flags.Usage = func() { fmt.Fprintf(os.Stdout, "Usage of manager:\n%s", flags.FlagUsages()) }
+	return flags
+}
+
+var wordBoundary = regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
+
+// kebab turns Kyverno's spelling of a flag into ours: maxAPICallResponseLength is max-api-call-response-length.
+func kebab(name string) string {
+	return strings.ToLower(wordBoundary.ReplaceAllString(name, "$1$3-$2$4"))
+}
+
+func (o *options) bindFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.namespace, "namespace", "kyverno", "The manager's own namespace.")
+	flags.StringSliceVar(&o.roles, "roles", allRoles, "The jobs that this manager does.")
+	flags.StringVar(&o.webhookURL, "webhook-url", "",
+		"The URL at which the API server calls the webhooks, in place of the Service.")
+	flags.StringVar(&o.webhookAddress, "webhook-bind-address", ":9443", "The address that the webhooks listen on.")
+	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "The address of /healthz and /readyz.")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "", "The address of Go's profiler. Empty turns it off.")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Elect one replica for the work that must be done once.")
+	flags.StringVar((*string)(&o.compile.DefaultAction), "default-failure-action", string(kyvernov1.Audit),
+		"The action of rules that state none: Audit, Enforce or Skip.")
+	flags.BoolVar(&o.compile.IgnoreFailures, "force-failure-policy-ignore", false,
+		"Give every policy the failure policy Ignore.")
+	flags.BoolVar(&o.deferLoading, "enable-deferred-loading", true, "Load each context entry on first use.")
+	flags.BoolVar(&o.protectManaged, "protect-managed-resources", false,
+		"Let only the manager change or delete generated objects.")
+	flags.StringVar(&o.logFormat, "logging-format", "json", "The format of logs: json or text.")
+	flags.Int8VarP(&o.verbosity, "v", "v", 0, "How much to log, from 0 upwards.")
+}
+
+func (o *options) check(args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q: write a flag as --name=value", args[0])
+	}
+	if len(o.roles) == 0 {
+		return fmt.Errorf("--roles is empty: name some of %s", strings.Join(allRoles, ", "))
+	}
+	for _, role := range o.roles {
+		if err := oneOf("--roles", role, allRoles...); err != nil {
+			return err
+		}
+	}
+	o.compile.DefaultAction = o.compile.DefaultAction.Canonical()
+	if err := oneOf("--default-failure-action", string(o.compile.DefaultAction), "Audit", "Enforce", "Skip"); err != nil {
+		return err
+	}
+	return oneOf("--logging-format", o.logFormat, "json", "text")
+}
+
+func oneOf(flag, value string, allowed ...string) error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s: %q is none of %s%s", flag, value, strings.Join(allowed, ", "), suggest.Hint(value, allowed))
+}
+
+// has reports whether this manager does a role's job.
+func (o *options) has(role lookup.Role) bool { return slices.Contains(o.roles, string(role)) }
+
+// lease names the Lease that the managers of these roles compete for, as Kyverno names its own.
+func (o *options) lease() string {
+	if o.has(lookup.Admission) {
+		return "kyverno"
+	}
+	return lookup.Role(slices.Min(o.roles)).ServiceAccount()
+}
+
+func (o *options) startLogging() {
+	encoder := zap.JSONEncoder
+	if o.logFormat == "text" {
+		encoder = zap.ConsoleEncoder
+	}
+	logger := zap.New(
+		encoder(func(config *zapcore.EncoderConfig) { config.EncodeTime = zapcore.RFC3339NanoTimeEncoder }),
+		zap.Level(zapcore.Level(-o.verbosity)),
+		zap.StacktraceLevel(zapcore.PanicLevel),
+	)
+	ctrl.SetLogger(logger)
+	klog.SetLogger(logger)
+}
