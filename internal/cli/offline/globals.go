@@ -1,0 +1,98 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/jmespath"
+)
+
+// Globals holds global context entries under the names that rules use: entry, and entry.projection.
+type Globals map[string]func() (any, error)
+
+// Global implements engine.GlobalReader. An entry that is not here is left to the values.
+func (g Globals) Global(_ context.Context, _ engine.Origin, name string) (any, error) {
+	if load := g[name]; load != nil {
+		return load()
+	}
+	if entry, projection, _ := strings.Cut(name, "."); g[entry] != nil {
+		return nil, fmt.Errorf("projection %q not found", projection)
+	}
+	return nil, engine.ErrDisabled
+}
+
+// Define adds an entry, whose data is fetched when a rule first needs it.
+func (g Globals) Define(ctx context.Context, entry *kyvernov2.GlobalContextEntry, cluster Cluster) {
+	load := sync.OnceValues(func() (any, error) { return fetchGlobal(ctx, &entry.Spec, cluster) })
+	g[entry.Name] = load
+	for _, projection := range entry.Spec.Projections {
+		g[entry.Name+"."+projection.Name] = sync.OnceValues(func() (any, error) {
+			data, err := load()
+			if err != nil {
+				return nil, err
+			}
+			return Search(projection.JMESPath, data)
+		})
+	}
+}
+
+// Search evaluates a JMESPath expression over data.
+func Search(expression string, data any) (any, error) {
+	compiled, err := jmespath.Compile(expression)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.Search(data, nil)
+}
+
+func fetchGlobal(ctx context.Context, spec *kyvernov2.GlobalContextEntrySpec, cluster Cluster) (any, error) {
+	if r := spec.KubernetesResource; r != nil {
+		list, err := cluster.Call(ctx, http.MethodGet, listPath(r), nil)
+		return document.List(list, "items"), err
+	}
+	call, err := callOf(&spec.APICall.APICall)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := newCaller(&Outside{Cluster: cluster, Call: true}).Call(ctx, engine.Origin{}, call)
+	if err != nil {
+		return nil, err
+	}
+	return document.Decode(reply)
+}
+
+func listPath(r *kyvernov2.KubernetesResource) string {
+	root := path.Join("/apis", r.Group, r.Version)
+	if r.Group == "" {
+		root = path.Join("/api", r.Version)
+	}
+	if r.Namespace != "" {
+		root = path.Join(root, "namespaces", r.Namespace)
+	}
+	return path.Join(root, r.Resource)
+}
+
+func callOf(spec *kyvernov1.APICall) (call *engine.Call, err error) {
+	call = &engine.Call{Method: cmp.Or(spec.Method, http.MethodGet), Path: spec.URLPath}
+	if service := spec.Service; service != nil {
+		call.URL, call.Headers, call.CABundle = service.URL, service.Headers, service.CABundle
+	}
+	if call.Method == http.MethodPost {
+		members := map[string]*kyvernov1.JSON{}
+		for _, member := range spec.Data {
+			members[member.Key] = member.Value
+		}
+		call.Body, err = json.Marshal(members)
+	}
+	return call, err
+}

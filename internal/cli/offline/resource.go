@@ -1,0 +1,142 @@
+package offline
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pedalion/pedalion/internal/cli/source"
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// Resource is something to judge.
+type Resource struct {
+	Object map[string]any
+	// Source is where it was written.
+	Source *source.Document
+	// Payload marks a document that is no Kubernetes object. Every rule applies to it, whatever the rule matches.
+	Payload bool
+}
+
+// NewResource returns the object of a document as a cluster would hold it: in the namespace default unless it states
+// one or is cluster-scoped, and with an empty map for `labels:` and the like.
+func NewResource(d *source.Document) *Resource {
+	object := d.Object()
+	fillEmptyMaps(object)
+	if document.Namespace(object) == "" && !isClusterScoped(document.Kind(object).GroupKind()) {
+		object = document.With(object, "default", "metadata", "namespace")
+	}
+	return &Resource{Object: object, Source: d}
+}
+
+// LoadResources reads the objects of files and folders.
+func LoadResources(reader source.Reader, paths ...string) ([]*Resource, error) {
+	documents, err := reader.Objects(paths...)
+	resources := make([]*Resource, len(documents))
+	for i, d := range documents {
+		resources[i] = NewResource(d)
+	}
+	return resources, err
+}
+
+// LoadPayloads reads documents of any shape, such as Terraform plans. Each item of a list is a payload of its own.
+func LoadPayloads(reader source.Reader, paths ...string) ([]*Resource, error) {
+	documents, err := reader.Documents(paths...)
+	if err != nil {
+		return nil, err
+	}
+	var payloads []*Resource
+	for _, d := range documents {
+		items := []*source.Document{d}
+		if d.Object() == nil {
+			items = d.Items()
+		}
+		for _, item := range items {
+			if item.Object() == nil {
+				return nil, item.Position().Errorf("a payload must be a map, or a list of maps")
+			}
+			payloads = append(payloads, &Resource{Object: item.Object(), Source: item, Payload: true})
+		}
+	}
+	return payloads, nil
+}
+
+// LoadObjects is LoadResources for objects whose position is of no interest.
+func LoadObjects(reader source.Reader, paths ...string) ([]map[string]any, error) {
+	resources, err := LoadResources(reader, paths...)
+	return ObjectsOf(resources), err
+}
+
+// ObjectsOf returns the objects of resources.
+func ObjectsOf(resources []*Resource) []map[string]any {
+	objects := make([]map[string]any, len(resources))
+	for i, resource := range resources {
+		objects[i] = resource.Object
+	}
+	return objects
+}
+
+// String names the resource as namespace/Kind/name, and a payload by its file.
+func (r *Resource) String() string {
+	if r.Payload {
+		return r.Source.Position().File
+	}
+	return IDOf(r.Object).String()
+}
+
+// ID tells objects apart.
+type ID struct{ APIVersion, Kind, Namespace, Name string }
+
+// IDOf returns an object's ID.
+func IDOf(object map[string]any) ID {
+	return ID{
+		APIVersion: document.String(object, "apiVersion"), Kind: document.String(object, "kind"),
+		Namespace: document.Namespace(object), Name: document.Name(object),
+	}
+}
+
+// String returns namespace/Kind/name.
+func (id ID) String() string { return id.Namespace + "/" + id.Kind + "/" + id.Name }
+
+func fillEmptyMaps(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			fillEmptyMaps(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			if item == nil && slices.Contains(stringMapKeys, key) {
+				value[key] = map[string]any{}
+			}
+			fillEmptyMaps(item)
+		}
+	}
+}
+
+var stringMapKeys = []string{"annotations", "labels", "matchLabels", "nodeSelector", "data", "stringData"}
+
+// clusterScoped lists the built-in kinds that have no namespace, by group.
+var clusterScoped = map[string][]string{
+	"": {"Namespace", "Node", "PersistentVolume", "ComponentStatus"},
+	"admissionregistration.k8s.io": {
+		"ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+		"MutatingWebhookConfiguration", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
+	},
+	"apiextensions.k8s.io":         {"CustomResourceDefinition"},
+	"apiregistration.k8s.io":       {"APIService"},
+	"authentication.k8s.io":        {"TokenReview", "SelfSubjectReview"},
+	"authorization.k8s.io":         {"SubjectAccessReview", "SelfSubjectAccessReview", "SelfSubjectRulesReview"},
+	"certificates.k8s.io":          {"CertificateSigningRequest"},
+	"flowcontrol.apiserver.k8s.io": {"FlowSchema", "PriorityLevelConfiguration"},
+	"networking.k8s.io":            {"IngressClass", "IPAddress", "ServiceCIDR"},
+	"node.k8s.io":                  {"RuntimeClass"},
+	"rbac.authorization.k8s.io":    {"ClusterRole", "ClusterRoleBinding"},
+	"resource.k8s.io":              {"DeviceClass", "ResourceSlice"},
+	"scheduling.k8s.io":            {"PriorityClass"},
+	"storage.k8s.io":               {"StorageClass", "CSIDriver", "CSINode", "VolumeAttachment", "VolumeAttributesClass"},
+}
+
+func isClusterScoped(kind schema.GroupKind) bool {
+	return slices.Contains(clusterScoped[kind.Group], kind.Kind)
+}

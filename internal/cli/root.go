@@ -1,0 +1,85 @@
+// Package cli holds the commands of pedalion: their flags, and the wiring of the packages below it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pedalion/pedalion/internal/cli/report"
+)
+
+// Run runs the command line in args, whose first item is the program, and returns the exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot(args[0])
+	root.SetArgs(args[1:])
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	if err != nil {
+		return 1
+	}
+	return 0
+}
+
+func newRoot(program string) *cobra.Command {
+	root := &cobra.Command{
+		Use:          "pedalion",
+		Short:        "Test, apply, lint and explain Kyverno policies",
+		SilenceUsage: true,
+	}
+	if plugin, ok := strings.CutPrefix(strings.TrimSuffix(filepath.Base(program), ".exe"), "kubectl-"); ok {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl " + plugin}
+	}
+	// Scripts written for Kyverno pass -v. What it would log is in the output of explain.
+	root.PersistentFlags().IntP("v", "v", 0, "")
+	_ = root.PersistentFlags().MarkDeprecated("v", "use the explain command to see what a rule did")
+	root.AddCommand(
+		newTestCommand(), newJPCommand(), report.NewCommand(), newVersionCommand(),
+	)
+	return root
+}
+
+// exitError ends the program with a code that the user chose.
+type exitError struct {
+	error
+	code int
+}
+
+// requireArgs refuses a command line with no arguments, and says what to give.
+func requireArgs(what string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs %s; see %s --help", command.Name(), what, command.CommandPath())
+		}
+		return nil
+	}
+}
+
+// checkChoice refuses a flag's value unless it is empty or one of the choices.
+func checkChoice(flag, value string, choices ...string) error {
+	if value == "" || slices.Contains(choices, value) {
+		return nil
+	}
+	return fmt.Errorf("%s: %q is not one of %s", flag, value, strings.Join(choices, ", "))
+}
+
+// group returns a command that only holds others. A misspelt one is an error, not a page of help.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(commands...)
+	return command
+}

@@ -1,0 +1,158 @@
+package source
+
+import (
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// outline is a chunk's syntax tree. Few documents are ever asked for a position, so it is built on first use.
+type outline struct {
+	Chunk
+	once sync.Once
+	root *yaml.Node
+}
+
+func (o *outline) tree() *yaml.Node {
+	o.once.Do(func() {
+		var file yaml.Node
+		if err := yaml.Unmarshal(o.text, &file); err == nil && len(file.Content) > 0 {
+			o.root = file.Content[0]
+		}
+	})
+	return o.root
+}
+
+func (o *outline) position(node *yaml.Node) Position {
+	return Position{File: o.Start.File, Line: o.Start.Line + node.Line - 1, Column: node.Column}
+}
+
+// Position returns where the document starts. It is zero for one that was not read from a file.
+func (d *Document) Position() Position {
+	switch {
+	case d.outline == nil:
+		return Position{}
+	case d.prefix == "":
+		return d.outline.Start
+	default:
+		return d.Locate("")
+	}
+}
+
+// Locate returns where a field is written, given as spec.rules[0].name or /spec/rules/0/name.
+// For a field that is absent it returns the nearest one that would hold it.
+func (d *Document) Locate(path string) Position {
+	if d.outline == nil {
+		return Position{}
+	}
+	node := d.outline.tree()
+	if node == nil {
+		return d.outline.Start
+	}
+	label := node
+	for rest := d.prefix + "." + path; ; {
+		nextLabel, next, after := descend(node, strings.TrimLeft(rest, separators))
+		if next == nil {
+			return d.outline.position(label)
+		}
+		label, node, rest = nextLabel, next, after
+	}
+}
+
+// Line returns the text of the line at a position within the document.
+func (d *Document) Line(at Position) string {
+	if d.outline == nil {
+		return ""
+	}
+	return d.outline.line(at.Line)
+}
+
+const separators = "./[]"
+
+// descend takes one step of a path. Keys may contain separators, so the longest key that fits wins.
+func descend(node *yaml.Node, path string) (label, value *yaml.Node, rest string) {
+	for name, child := range children(node) {
+		after, ok := strings.CutPrefix(path, name)
+		fits := ok && name != "" && (after == "" || strings.ContainsAny(after[:1], separators))
+		if fits && (value == nil || len(after) < len(rest)) {
+			label, value, rest = child.label, child.value, after
+		}
+	}
+	return label, value, rest
+}
+
+// child is an entry of a map, labelled by its key, or an item of a list, which is its own label.
+type child struct{ label, value *yaml.Node }
+
+// children yields each entry by its key or index, those of merged maps included.
+func children(node *yaml.Node) iter.Seq2[string, child] {
+	return func(yield func(string, child) bool) {
+		switch node := resolve(node); node.Kind {
+		case yaml.SequenceNode:
+			for i, item := range node.Content {
+				if !yield(strconv.Itoa(i), child{item, item}) {
+					return
+				}
+			}
+		case yaml.MappingNode:
+			for _, entry := range entries(node) {
+				if !yield(entry.label.Value, entry) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// entries lists a map's own entries, then those that it merges in.
+func entries(node *yaml.Node) []child {
+	var own, merged []child
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key, value := node.Content[i], resolve(node.Content[i+1])
+		switch {
+		case key.Tag != "!!merge":
+			own = append(own, child{key, value})
+		case value.Kind == yaml.SequenceNode:
+			for _, item := range value.Content {
+				merged = append(merged, entries(resolve(item))...)
+			}
+		default:
+			merged = append(merged, entries(value)...)
+		}
+	}
+	return append(own, merged...)
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// RepeatedKeys returns an error for each key that a map states twice, of which YAML keeps only the last.
+func (d *Document) RepeatedKeys() []*Error {
+	if d.outline == nil || d.prefix != "" || d.outline.tree() == nil {
+		return nil
+	}
+	return d.outline.repeatedKeys(d.outline.tree())
+}
+
+func (o *outline) repeatedKeys(node *yaml.Node) (faults []*Error) {
+	seen := map[string]*yaml.Node{}
+	for i, item := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			if first := seen[item.Value]; first != nil && item.Tag != "!!merge" {
+				cause := fmt.Errorf("%q is already set on line %d", item.Value, o.position(first).Line)
+				faults = append(faults, &Error{Position: o.position(item), Cause: cause})
+			}
+			seen[item.Value] = item
+		}
+		faults = append(faults, o.repeatedKeys(item)...)
+	}
+	return faults
+}

@@ -1,0 +1,75 @@
+package suite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/cli/source"
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// expectedFiles reads the files of expected objects, and remembers which of their documents were compared.
+type expectedFiles struct {
+	byPath    map[string][]*offline.Resource
+	documents []*offline.Resource
+	compared  map[*offline.Resource]bool
+}
+
+func (f *expectedFiles) load(path string) ([]*offline.Resource, error) {
+	if resources, loaded := f.byPath[path]; loaded {
+		return resources, nil
+	}
+	resources, err := offline.LoadResources(source.Reader{}, path)
+	if err != nil {
+		return nil, err
+	}
+	if f.byPath == nil {
+		f.byPath, f.compared = map[string][]*offline.Resource{}, map[*offline.Resource]bool{}
+	}
+	f.byPath[path], f.documents = resources, append(f.documents, resources...)
+	return resources, nil
+}
+
+// compare fails a row unless one of the files holds the actual object. It reports false if none has one of its name.
+func (f *expectedFiles) compare(row Row, actual map[string]any, paths ...string) (_ Row, found bool) {
+	actual = offline.NewResource(&source.Document{Value: document.Clone(actual)}).Object
+	failure := row.fail(reasonResourceError, "%s has no %s", strings.Join(paths, ", "), labelOf(actual))
+	for _, path := range paths {
+		resources, err := f.load(path)
+		if err != nil {
+			return row.fail(reasonResourceError, "%v", err), true
+		}
+		index := slices.IndexFunc(resources, func(r *offline.Resource) bool {
+			return offline.IDOf(r.Object) == offline.IDOf(actual)
+		})
+		if index < 0 {
+			continue
+		}
+		expected := resources[index]
+		f.compared[expected], found = true, true
+		switch outcome := compare(expected.Object, actual); {
+		case len(outcome.diff) > 0:
+			failure = row.fail(reasonDiff, "the object differs from %s (- expected, + actual)", expected.Source.Position())
+			failure.Diff = outcome.diff
+		case len(outcome.emptyDiff) > 0:
+			row.Diff = outcome.emptyDiff
+			return row.doubt("the object differs from %s in empty values, which are not compared", expected.Source.Position()), true
+		default:
+			return row, true
+		}
+	}
+	return failure, found
+}
+
+// unused gives a doubt for each expected object that was compared with nothing.
+func (f *expectedFiles) unused() []Row {
+	var rows []Row
+	for _, expected := range f.documents {
+		if !f.compared[expected] {
+			row := Row{Resource: label(expected), Position: expected.Source.Position()}
+			rows = append(rows, row.aside("this expected object matches none that was generated or judged"))
+		}
+	}
+	return rows
+}

@@ -1,0 +1,190 @@
+// Package suite runs kyverno-test.yaml files: it evaluates their policies and judges the expected results.
+//
+// The format lets an expectation pass without being checked, for example when its rule is misspelt. Such a row
+// passes here too, but carries a doubt, which a strict run turns into a failure.
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/cli/source"
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// Test is one document of a test file. Its paths are relative to that file.
+type Test struct {
+	offline.Header
+	Policies         []string            `json:"policies"`
+	Resources        []string            `json:"resources"`
+	Exceptions       []string            `json:"exceptions"`
+	TargetResources  []string            `json:"targetResources"`
+	ParamResources   []string            `json:"paramResources"`
+	ClusterResources []string            `json:"clusterResources"`
+	JSONPayload      string              `json:"jsonPayload"`
+	JSONPayloads     []string            `json:"jsonPayloads"`
+	Variables        string              `json:"variables"`
+	Values           *offline.Values     `json:"values"`
+	UserInfo         string              `json:"userinfo"`
+	APICallResponses []offline.Response  `json:"apiCallResponses"`
+	GlobalContext    []GlobalContextData `json:"globalContextEntries"`
+	Results          []Expectation       `json:"results"`
+
+	// OldName is the older spelling of metadata.name.
+	OldName string `json:"name"`
+	// These serve policies of other families than kyverno.io.
+	Context       string   `json:"context"`
+	HTTPPayloads  []string `json:"httpPayloads"`
+	EnvoyPayloads []string `json:"envoyPayloads"`
+
+	source *source.Document
+	// partial is set when a selector has left some expectations out.
+	partial bool
+}
+
+// Expectation is an entry of a test's results.
+type Expectation struct {
+	Policy                 string         `json:"policy"`
+	Rule                   string         `json:"rule"`
+	Kind                   string         `json:"kind"`
+	Resources              []string       `json:"resources"`
+	ResourceSpecs          []ResourceSpec `json:"resourceSpecs"`
+	Operation              string         `json:"operation"`
+	Result                 offline.Status `json:"result"`
+	PatchedResources       string         `json:"patchedResources"`
+	GeneratedResource      string         `json:"generatedResource"`
+	GeneratedResources     []string       `json:"generatedResources"`
+	CloneSourceResource    string         `json:"cloneSourceResource"`
+	FailOnMissingResources bool           `json:"failOnMissingResources"`
+
+	// Older spellings.
+	OldResource        string         `json:"resource"`
+	OldNamespace       string         `json:"namespace"`
+	OldStatus          offline.Status `json:"status"`
+	OldPatchedResource string         `json:"patchedResource"`
+
+	// These name the policy's family, which is known from the policy itself.
+	IsValidatingAdmissionPolicy bool `json:"isValidatingAdmissionPolicy"`
+	IsMutatingAdmissionPolicy   bool `json:"isMutatingAdmissionPolicy"`
+	IsValidatingPolicy          bool `json:"isValidatingPolicy"`
+	IsMutatingPolicy            bool `json:"isMutatingPolicy"`
+	IsGeneratingPolicy          bool `json:"isGeneratingPolicy"`
+	IsDeletingPolicy            bool `json:"isDeletingPolicy"`
+	IsImageValidatingPolicy     bool `json:"isImageValidatingPolicy"`
+
+	position source.Position
+}
+
+// ResourceSpec selects a resource by its group, version, namespace and name.
+type ResourceSpec struct {
+	Group       string `json:"group"`
+	Version     string `json:"version"`
+	Kind        string `json:"kind"`
+	Subresource string `json:"subresource"`
+	Namespace   string `json:"namespace"`
+	Name        string `json:"name"`
+}
+
+// Find reads the tests of every file called fileName below the folders. A path may also be a test file itself.
+func Find(fileName string, paths ...string) ([]*Test, error) {
+	var files []string
+	for _, root := range paths {
+		info, err := os.Stat(root)
+		if err != nil {
+			return nil, err
+		}
+		if !info.IsDir() {
+			files = append(files, root)
+			continue
+		}
+		err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && (entry.Name() == fileName || entry.Name() == asYML(fileName)) {
+				files = append(files, filepath.Join(root, name))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("searching %s: %w", root, err)
+		}
+	}
+	documents, err := source.Reader{}.Documents(files...)
+	if err != nil {
+		return nil, err
+	}
+	tests := make([]*Test, len(documents))
+	for i, d := range documents {
+		if tests[i], err = decodeTest(d); err != nil {
+			return nil, err
+		}
+	}
+	return tests, nil
+}
+
+func asYML(name string) string { return strings.Replace(name, ".yaml", ".yml", 1) }
+
+func decodeTest(d *source.Document) (*Test, error) {
+	test := &Test{source: d}
+	if err := d.Decode(test); err != nil {
+		return nil, err
+	}
+	if len(test.HTTPPayloads)+len(test.EnvoyPayloads) > 0 {
+		return nil, d.Position().Errorf("httpPayloads and envoyPayloads are not supported: they need policies.kyverno.io")
+	}
+	for i := range test.Results {
+		expected := &test.Results[i]
+		expected.position = d.Locate(fmt.Sprintf("results[%d]", i))
+		expected.position.Column = 0
+		expected.modernize()
+		if !slices.Contains([]string{"", "CREATE", "UPDATE", "DELETE"}, expected.Operation) {
+			return nil, expected.position.Errorf("operation is %q; expected CREATE, UPDATE or DELETE", expected.Operation)
+		}
+	}
+	return test, nil
+}
+
+func (e *Expectation) modernize() {
+	e.Result = cmp.Or(e.Result, e.OldStatus)
+	e.PatchedResources = cmp.Or(e.PatchedResources, e.OldPatchedResource)
+	if len(e.GeneratedResources) == 0 && e.GeneratedResource != "" {
+		e.GeneratedResources = []string{e.GeneratedResource}
+	}
+	if e.OldResource != "" {
+		e.Resources = append(e.Resources, e.OldResource)
+	}
+	for i, name := range e.Resources {
+		if e.OldNamespace != "" && !strings.Contains(name, "/") {
+			e.Resources[i] = e.OldNamespace + "/" + name
+		}
+	}
+}
+
+// Name returns the test's name.
+func (t *Test) Name() string { return cmp.Or(document.String(t.Metadata, "name"), t.OldName) }
+
+// File returns the path of the test's file.
+func (t *Test) File() string { return t.source.Position().File }
+
+// path resolves a path written in the test.
+func (t *Test) path(written string) string {
+	if filepath.IsAbs(written) {
+		return written
+	}
+	return filepath.Join(filepath.Dir(t.File()), written)
+}
+
+// paths resolves a list of paths, dropping repeats.
+func (t *Test) paths(written ...string) []string {
+	var resolved []string
+	for _, name := range written {
+		if name != "" && !slices.Contains(resolved, t.path(name)) {
+			resolved = append(resolved, t.path(name))
+		}
+	}
+	return resolved
+}

@@ -1,0 +1,223 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/suggest"
+)
+
+// judge holds the state of one run of a test.
+type judge struct {
+	*Loaded
+	runner *offline.Runner
+	// outcomes has every trigger's outcome, for each operation that was asked for.
+	outcomes map[string][]*offline.Outcome
+	files    expectedFiles
+}
+
+// Run evaluates the policies and judges each expectation.
+func (l *Loaded) Run(ctx context.Context) []Row {
+	j := &judge{Loaded: l, runner: offline.NewRunner(l.Setup), outcomes: map[string][]*offline.Outcome{}}
+	var rows []Row
+	for i := range l.Results {
+		rows = append(rows, j.expectation(ctx, &l.Results[i])...)
+	}
+	for _, policy := range l.invalid {
+		if !slices.ContainsFunc(l.Results, func(e Expectation) bool { return bareName(e.Policy) == policy.Name }) {
+			rows = append(rows, invalidRow(Row{Policy: policy.Key(), Position: policy.Source.Position()}, policy))
+		}
+	}
+	if len(l.Results) == 0 {
+		rows = append(rows, Row{Position: l.source.Position()}.aside("the test expects no results"))
+	}
+	if !l.partial && !slices.ContainsFunc(rows, func(row Row) bool { return !row.Passed }) {
+		rows = append(rows, j.files.unused()...)
+	}
+	return rows
+}
+
+func invalidRow(row Row, policy *offline.Policy) Row {
+	return row.fail(reasonInvalidPolicy, "%s", strings.Join(policy.Faults(), "\n"))
+}
+
+func (j *judge) expectation(ctx context.Context, expected *Expectation) []Row {
+	row := Row{Policy: expected.Policy, Rule: expected.Rule, Position: expected.position}
+	for _, policy := range j.invalid {
+		if policy.Name == bareName(expected.Policy) {
+			return []Row{invalidRow(row, policy)}
+		}
+	}
+	chosen := choose(expected, j.evaluate(ctx, expected.Operation))
+	var rows []Row
+	for _, outcome := range chosen.triggers {
+		rows = append(rows, j.trigger(row, expected, outcome, chosen)...)
+	}
+	for _, result := range chosen.targets {
+		rows = append(rows, j.target(row, expected, result))
+	}
+	for _, doubt := range append(chosen.doubts, j.namespaceDoubts(expected)...) {
+		rows = append(rows, row.aside("%s", doubt))
+	}
+	return rows
+}
+
+func (j *judge) evaluate(ctx context.Context, operation string) []*offline.Outcome {
+	if j.outcomes[operation] == nil {
+		for _, trigger := range j.Triggers {
+			j.outcomes[operation] = append(j.outcomes[operation], j.runner.Run(ctx, trigger, operation))
+		}
+	}
+	return j.outcomes[operation]
+}
+
+func (j *judge) namespaceDoubts(expected *Expectation) []string {
+	named := func(policy *offline.Policy) bool { return policy.Key() == expected.Policy }
+	if !strings.Contains(expected.Policy, "/") || slices.ContainsFunc(j.Setup.Policies, named) {
+		return nil
+	}
+	return []string{"no policy of that name is in that namespace, so the namespace was ignored"}
+}
+
+// trigger judges the results of the expected rule on one resource.
+func (j *judge) trigger(row Row, expected *Expectation, outcome *offline.Outcome, chosen *choice) []Row {
+	row.Resource = label(outcome.Resource)
+	var rows []Row
+	var steps []*offline.Step
+	for i := range outcome.Steps {
+		step := &outcome.Steps[i]
+		if step.Policy.Name != bareName(expected.Policy) {
+			continue
+		}
+		steps = append(steps, step)
+		for k := range step.Results {
+			if result := &step.Results[k]; expected.Rule == "" || offline.NamesRule(expected.Rule, result.RuleName()) {
+				rows = append(rows, j.result(row, expected, outcome, step, result)...)
+			}
+		}
+	}
+	switch {
+	case len(rows) > 0:
+		return rows
+	case len(steps) == 0:
+		return []Row{row.fail(reasonNotFound, "no policy is called %s%s", expected.Policy, j.policyHint(expected))}
+	case !slices.ContainsFunc(steps, ran):
+		return []Row{row.fail(reasonNotFound, "the policy has only generate rules, and none matched the resource")}
+	case chosen.isBystander(outcome):
+		return []Row{row.pass(reasonExcluded)}
+	default:
+		return []Row{excluded(row, expected, steps[0].Policy)}
+	}
+}
+
+func ran(step *offline.Step) bool { return step.Stage != offline.Generation || len(step.Results) > 0 }
+
+func (j *judge) policyHint(expected *Expectation) string {
+	names := make([]string, len(j.Setup.Policies))
+	for i, policy := range j.Setup.Policies {
+		names[i] = policy.Name
+	}
+	return suggest.Hint(bareName(expected.Policy), names)
+}
+
+// excluded is the row of a rule that gave no result. Only an expected skip is borne out by that.
+func excluded(row Row, expected *Expectation, policy *offline.Policy) Row {
+	row = row.pass(reasonExcluded)
+	var names []string
+	if policy.Program != nil {
+		for _, rule := range policy.Program.Rules {
+			names = append(names, rule.Name)
+		}
+	}
+	switch {
+	case expected.Rule != "" && !slices.Contains(names, expected.Rule):
+		return row.doubt("the policy has no rule of that name%s", suggest.Hint(expected.Rule, names))
+	case expected.Result != engine.Skip:
+		return row.doubt("expected %s, but the rule gave no result: it does not match the resource, "+
+			"or found nothing to judge", expected.Result)
+	default:
+		return row
+	}
+}
+
+// result judges one rule's result: first the objects, then the status.
+func (j *judge) result(
+	row Row, expected *Expectation, outcome *offline.Outcome, step *offline.Step, result *offline.Result,
+) []Row {
+	row.Rule, row.Message = result.RuleName(), result.Message
+	row = withStatus(row, expected, result)
+	switch {
+	case step.Stage == offline.Generation:
+		return j.generated(row, expected, result)
+	case expected.PatchedResources == "":
+		return []Row{row}
+	}
+	compared, found := j.files.compare(row, step.After, j.path(expected.PatchedResources))
+	switch {
+	case !found && !expected.FailOnMissingResources:
+		return []Row{row.aside("%s, so neither the object nor the status was checked", compared.Message)}
+	case result.Status != engine.Pass && len(compare(outcome.Resource.Object, step.After).diff) > 0:
+		return []Row{compared.doubt("the expected changes were made by another rule")}
+	default:
+		return []Row{compared}
+	}
+}
+
+func withStatus(row Row, expected *Expectation, result *offline.Result) Row {
+	if got := result.Grade(); got != expected.Result {
+		return row.fail(fmt.Sprintf("Want %s, got %s", expected.Result, got), "%s", result.Message)
+	}
+	return row.pass(reasonOK)
+}
+
+// generated gives a row for each object of a generate rule.
+func (j *judge) generated(row Row, expected *Expectation, result *offline.Result) []Row {
+	if result.Unfinished != nil {
+		row = row.doubt("generation failed: %v", result.Unfinished)
+	}
+	if len(result.Generated) == 0 && result.Status == engine.Pass {
+		row = row.doubt("nothing was generated, so only the status was checked")
+	}
+	if len(result.Generated) == 0 {
+		return []Row{row}
+	}
+	rows := make([]Row, len(result.Generated))
+	for i, object := range result.Generated {
+		rows[i] = row
+		rows[i].Resource = labelOf(object)
+		if len(expected.GeneratedResources) > 0 {
+			rows[i], _ = j.files.compare(rows[i], object, j.paths(expected.GeneratedResources...)...)
+		}
+	}
+	return rows
+}
+
+// target judges an existing object that a rule changed, whichever rule that was.
+func (j *judge) target(row Row, expected *Expectation, result *offline.Result) Row {
+	row.Rule, row.Resource, row.Message = result.RuleName(), labelOf(result.PatchedTarget()), result.Message
+	row = withStatus(row, expected, result)
+	if expected.PatchedResources != "" {
+		row, _ = j.files.compare(row, result.PatchedTarget(), j.path(expected.PatchedResources))
+	}
+	policy := result.Rule.Program.Name
+	if policy != bareName(expected.Policy) || expected.Rule != "" && !offline.NamesRule(expected.Rule, row.Rule) {
+		return row.doubt("the target was changed by %s/%s, which is not the rule named", policy, row.Rule)
+	}
+	return row
+}
+
+func label(resource *offline.Resource) string {
+	if resource.Payload {
+		return resource.String()
+	}
+	return labelOf(resource.Object)
+}
+
+func labelOf(object map[string]any) string {
+	id := offline.IDOf(object)
+	return strings.Join([]string{id.APIVersion, id.Kind, id.Namespace, id.Name}, "/")
+}

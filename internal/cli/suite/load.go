@@ -1,0 +1,160 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/cli/source"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// Loaded is a test with its files read, ready to run.
+type Loaded struct {
+	*Test
+	// Setup holds the valid policies and the exceptions.
+	Setup offline.Setup
+	// Triggers are the resources to judge.
+	Triggers []*offline.Resource
+	// Notes tell of documents that were left out.
+	Notes []string
+
+	invalid []*offline.Policy
+}
+
+// Load reads the files that a test names, apart from those with expected objects.
+func (t *Test) Load(ctx context.Context, images *offline.Images) (*Loaded, error) {
+	l := &Loaded{Test: t, Setup: offline.Setup{Outside: offline.Outside{Images: images}}}
+	for _, step := range []func() error{
+		func() error { return l.loadPolicies(ctx) },
+		l.loadTriggers, l.loadValues, l.loadCluster, l.loadCloneSources, l.loadMocks,
+	} {
+		if err := step(); err != nil {
+			return nil, fmt.Errorf("test %s: %w", t.File(), err)
+		}
+	}
+	return l, nil
+}
+
+func (l *Loaded) loadPolicies(ctx context.Context) error {
+	policies, err := offline.LoadPolicies(ctx, source.Reader{}, l.paths(l.Policies...)...)
+	if err != nil {
+		return err
+	}
+	l.Setup.Policies, l.invalid = policies.Runnable, policies.Invalid
+	for _, exception := range policies.Exceptions {
+		l.notef("%s: this PolicyException is ignored; list its file under exceptions", exception.Source.Position())
+	}
+	for _, other := range policies.Others {
+		l.notef("%s: ignored, as it is not a policy", other.Position())
+	}
+	l.Setup.Exceptions, err = offline.LoadExceptions(ctx, source.Reader{}, l.paths(l.Exceptions...)...)
+	return err
+}
+
+func (l *Loaded) loadTriggers() error {
+	resources, err := offline.LoadResources(source.Reader{}, l.paths(l.Resources...)...)
+	if err != nil {
+		return err
+	}
+	seen := map[offline.ID]bool{}
+	for _, resource := range resources {
+		id := offline.IDOf(resource.Object)
+		id.APIVersion = document.Kind(resource.Object).Group
+		if seen[id] {
+			l.notef("%s: found duplicated resource %s %s %s", resource.Source.Position(), id.Kind, id.Name, id.Namespace)
+			continue
+		}
+		seen[id], l.Triggers = true, append(l.Triggers, resource)
+	}
+	payloads, err := offline.LoadPayloads(source.Reader{}, l.paths(append(l.JSONPayloads, l.JSONPayload)...)...)
+	l.Triggers = append(l.Triggers, payloads...)
+	return err
+}
+
+func (l *Loaded) loadValues() (err error) {
+	values := l.Values
+	if values == nil && l.Variables != "" {
+		if values, err = offline.LoadFile[offline.Values](source.Reader{}, l.path(l.Variables)); err != nil {
+			return err
+		}
+	}
+	if l.UserInfo != "" {
+		if l.Setup.User, err = offline.LoadFile[offline.UserInfo](source.Reader{}, l.path(l.UserInfo)); err != nil {
+			return err
+		}
+	}
+	l.Setup.Values = *cmp.Or(values, &offline.Values{})
+	return l.Setup.Values.Check()
+}
+
+// clusterResource is a file of objects that stand in for a cluster.
+type clusterResource struct {
+	offline.Header
+	Spec struct {
+		Resources []offline.Variables `json:"resources"`
+		CRDs      []string            `json:"crds"`
+	} `json:"spec"`
+}
+
+func (l *Loaded) loadCluster() error {
+	documents, err := source.Reader{}.Documents(l.paths(l.ClusterResources...)...)
+	if err != nil {
+		return err
+	}
+	var inline []map[string]any
+	paths := l.paths(slices.Concat(l.TargetResources, l.ParamResources)...)
+	for _, d := range documents {
+		var file clusterResource
+		if err := d.Decode(&file); err != nil {
+			return err
+		}
+		for _, object := range file.Spec.Resources {
+			inline = append(inline, offline.NewResource(&source.Document{Value: map[string]any(object)}).Object)
+		}
+		for _, name := range file.Spec.CRDs {
+			paths = append(paths, l.beside(d, name))
+		}
+	}
+	objects, err := offline.LoadObjects(source.Reader{}, paths...)
+	outside := &l.Setup.Outside
+	outside.Cluster = offline.NewStore(objects, inline, offline.ObjectsOf(l.Triggers))
+	outside.ReadCluster, outside.Call = len(documents) > 0, len(documents) > 0
+	return err
+}
+
+// beside resolves a path written in another file: from that file if there is such a path, and else from the test.
+func (l *Loaded) beside(d *source.Document, written string) string {
+	path := filepath.Join(filepath.Dir(d.Position().File), written)
+	if _, err := os.Stat(path); err != nil {
+		return l.path(written)
+	}
+	return path
+}
+
+// loadCloneSources gives each rule the sources of the last expectation that names it and some.
+func (l *Loaded) loadCloneSources() (err error) {
+	sources := map[[2]string][]map[string]any{}
+	for _, expected := range l.Results {
+		if expected.CloneSourceResource == "" {
+			continue
+		}
+		key := [2]string{expected.Policy, expected.Rule}
+		if sources[key], err = offline.LoadObjects(source.Reader{}, l.path(expected.CloneSourceResource)); err != nil {
+			return err
+		}
+	}
+	l.Setup.Outside.CloneSources = func(rule *engine.Rule) []map[string]any {
+		return slices.Concat(sources[[2]string{rule.Program.Key, rule.Name}], sources[[2]string{rule.Program.Name, rule.Name}])
+	}
+	return nil
+}
+
+func (l *Loaded) notef(format string, args ...any) {
+	l.Notes = append(l.Notes, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,160 @@
+package suite
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pedalion/pedalion/internal/cli/term"
+)
+
+// Formats are the ways to print rows, beside the default table.
+var Formats = []string{"json", "yaml", "markdown", "junit"}
+
+// Printer prints rows.
+type Printer struct {
+	*term.Printer
+	// Format is one of Formats, or empty for a table.
+	Format string
+	// Detailed adds the message to a table.
+	Detailed bool
+}
+
+// Rows prints the rows that count.
+func (p Printer) Rows(rows []Row) error {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.Uncounted })
+	switch p.Format {
+	case "json":
+		encoder := json.NewEncoder(p)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(records(rows))
+	case "yaml":
+		p.Printf("%s", term.YAML(records(rows)))
+	case "markdown":
+		p.MarkdownTable(p.table(rows))
+	case "junit":
+		return p.junit(rows)
+	default:
+		p.Table(p.table(rows))
+	}
+	return p.Err()
+}
+
+// Findings prints the cause of each failure and each doubt, with the place of its expectation.
+func (p Printer) Findings(rows []Row) {
+	for _, row := range rows {
+		subject := strings.Join(slices.DeleteFunc([]string{row.Policy, row.Rule, row.Resource}, isEmpty), " ")
+		if subject != "" {
+			subject += ": "
+		}
+		switch {
+		case !row.Passed:
+			p.Printf("%s: %s: %s%s\n", row.Position, p.Verdict("fail"), subject, row.Reason)
+			for line := range strings.Lines(row.Message) {
+				p.Printf("    %s\n", strings.TrimRight(line, "\n"))
+			}
+		case row.Doubt != "":
+			p.Printf("%s: %s: %s%s\n", row.Position, p.Verdict("warning"), subject, row.Doubt)
+		}
+		p.PrintDiff("    ", row.Diff)
+	}
+}
+
+func isEmpty(text string) bool { return text == "" }
+
+func (r Row) result() string {
+	if r.Passed {
+		return "Pass"
+	}
+	return "Fail"
+}
+
+func (p Printer) table(rows []Row) (heading []string, cells [][]string) {
+	heading = []string{"ID", "POLICY", "RULE", "RESOURCE", "RESULT", "REASON", "MESSAGE"}
+	if !p.Detailed {
+		heading = heading[:len(heading)-1]
+	}
+	for i, r := range rows {
+		line := []string{strconv.Itoa(i + 1), r.Policy, r.Rule, r.Resource, p.Verdict(r.result()), r.Reason, r.Message}
+		cells = append(cells, line[:len(heading)])
+	}
+	return heading, cells
+}
+
+// record is a row in JSON and YAML.
+type record struct {
+	ID       int    `json:"ID"`
+	Policy   string `json:"POLICY"`
+	Rule     string `json:"RULE"`
+	Resource string `json:"RESOURCE"`
+	Result   string `json:"RESULT"`
+	Reason   string `json:"REASON"`
+	Message  string `json:"Message"`
+	Warning  string `json:"Warning,omitempty"`
+}
+
+func records(rows []Row) []record {
+	list := make([]record, len(rows))
+	for i, r := range rows {
+		list[i] = record{i + 1, r.Policy, r.Rule, r.Resource, r.result(), r.Reason, r.Message, r.Doubt}
+	}
+	return list
+}
+
+type junitReport struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Rule     string        `xml:"classname,attr"`
+	Resource string        `xml:"name,attr"`
+	Failure  *junitFailure `xml:"failure"`
+	Doubt    string        `xml:"system-out,omitempty"`
+}
+
+type junitFailure struct {
+	Reason string `xml:"message,attr"`
+	Detail string `xml:",chardata"`
+}
+
+func (p Printer) junit(rows []Row) error {
+	var report junitReport
+	byPolicy := map[string]*junitSuite{}
+	for _, row := range rows {
+		suite := byPolicy[row.Policy]
+		if suite == nil {
+			suite = &junitSuite{Name: row.Policy}
+			byPolicy[row.Policy], report.Suites = suite, append(report.Suites, suite)
+		}
+		c := junitCase{Rule: row.Rule, Resource: row.Resource, Doubt: row.Doubt}
+		if !row.Passed {
+			c.Failure = &junitFailure{row.Reason, strings.Join(append([]string{row.Message}, row.Diff...), "\n")}
+			suite.Failures++
+			report.Failures++
+		}
+		suite.Cases = append(suite.Cases, c)
+		suite.Tests++
+		report.Tests++
+	}
+	text, err := xml.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	p.Printf("%s%s\n", xml.Header, text)
+	return p.Err()
+}

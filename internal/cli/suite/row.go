@@ -1,0 +1,68 @@
+package suite
+
+import (
+	"fmt"
+
+	"github.com/pedalion/pedalion/internal/cli/source"
+)
+
+// Row is one expectation, judged on one rule and one object.
+type Row struct {
+	Policy, Rule, Resource string
+	Passed                 bool
+	Reason                 string
+	// Message is the rule's own, or the cause of an error.
+	Message string
+	// Diff leads from the expected object to the actual one.
+	Diff []string
+	// Position is where the expectation is written.
+	Position source.Position
+
+	// Doubt says why the row proves less than it seems to, although it passed.
+	Doubt string
+	// Uncounted marks a row that stands only for its doubt, and is no part of the table.
+	Uncounted bool
+}
+
+// The reasons that are not about the status.
+const (
+	reasonOK            = "Ok"
+	reasonExcluded      = "Excluded"
+	reasonNotFound      = "Not found"
+	reasonInvalidPolicy = "Invalid Policy"
+	reasonDiff          = "Resource diff"
+	reasonResourceError = "Resource error"
+	reasonUnchecked     = "Not checked"
+)
+
+// Strict returns the row as a strict run counts it: a doubt is a failure.
+func (r Row) Strict() Row {
+	if r.Passed && r.Doubt != "" {
+		r.Passed, r.Uncounted, r.Reason, r.Message, r.Doubt = false, false, reasonUnchecked, r.Doubt, ""
+	}
+	return r
+}
+
+func (r Row) pass(reason string) Row {
+	r.Passed, r.Reason = true, reason
+	return r
+}
+
+func (r Row) fail(reason, format string, args ...any) Row {
+	r.Passed, r.Reason, r.Message = false, reason, fmt.Sprintf(format, args...)
+	return r
+}
+
+// doubt keeps the first doubt about a row that passed.
+func (r Row) doubt(format string, args ...any) Row {
+	if r.Passed && r.Doubt == "" {
+		r.Doubt = fmt.Sprintf(format, args...)
+	}
+	return r
+}
+
+// aside returns a row that is only a doubt.
+func (r Row) aside(format string, args ...any) Row {
+	r.Uncounted = true
+	return r.pass(reasonUnchecked).doubt(format, args...)
+}

@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/cli/source"
+	"github.com/pedalion/pedalion/internal/cli/suite"
+	"github.com/pedalion/pedalion/internal/cli/term"
+)
+
+type testCommand struct {
+	fileName, selector, format string
+	failOnly, detailed, plain  bool
+	requireTests, strict       bool
+	remote                     source.Remote
+	images                     offline.Images
+
+	// results gets the rows. With a format for programs, progress goes to standard error, so that nothing else is
+	// in their way.
+	results, progress suite.Printer
+}
+
+func newTestCommand() *cobra.Command {
+	t := &testCommand{}
+	command := &cobra.Command{
+		Use:   "test FOLDER|GIT_URL...",
+		Short: "Run the kyverno-test.yaml files below some folders",
+		Example: `  pedalion test .
+  pedalion test policies --strict --output-format junit > results.xml
+  pedalion test . --test-case-selector 'policy=require-*,resource=web'`,
+		Args: requireArgs("a folder, such as ."),
+		RunE: t.run,
+	}
+	flags := command.Flags()
+	flags.StringVarP(&t.fileName, "file-name", "f", "kyverno-test.yaml", "name of the test files")
+	flags.StringVarP(&t.selector, "test-case-selector", "t", "policy=*,rule=*,resource=*", "results to check")
+	flags.StringVarP(&t.format, "output-format", "o", "", "json, yaml, markdown or junit (default a table)")
+	flags.BoolVar(&t.failOnly, "fail-only", false, "print only the rows that fail")
+	flags.BoolVar(&t.detailed, "detailed-results", false, "add each rule's message to the table")
+	flags.BoolVar(&t.plain, "remove-color", false, "print no colour")
+	flags.BoolVar(&t.requireTests, "require-tests", false, "fail if there is no test")
+	flags.BoolVar(&t.strict, "strict", false, "fail where an expectation passes without being checked")
+	flags.StringVarP(&t.remote.Branch, "git-branch", "b", "", "branch of a Git URL, whose tail is then a folder")
+	t.images.BindFlags(flags)
+	return command
+}
+
+func (t *testCommand) run(command *cobra.Command, paths []string) error {
+	if err := checkChoice("--output-format", t.format, suite.Formats...); err != nil {
+		return err
+	}
+	if err := t.images.Open(); err != nil {
+		return err
+	}
+	t.results = suite.Printer{Printer: term.NewPrinter(command.OutOrStdout(), t.plain), Format: t.format, Detailed: t.detailed}
+	if t.progress = t.results; t.forPrograms() {
+		t.progress.Printer = term.NewPrinter(command.ErrOrStderr(), t.plain)
+	}
+	defer t.remote.Close()
+	tests, err := t.find(command, paths)
+	if err != nil {
+		return err
+	}
+	var rows []suite.Row
+	bar := term.NewProgress(command.ErrOrStderr(), len(tests), "test")
+	for _, test := range tests {
+		bar.Clear()
+		judged, err := t.runTest(command, test)
+		if err != nil {
+			return err
+		}
+		rows = append(rows, judged...)
+		bar.Step()
+	}
+	bar.Clear()
+	if len(tests) == 0 {
+		return nil
+	}
+	return t.summarize(rows)
+}
+
+func (t *testCommand) forPrograms() bool { return t.format != "" && t.format != "markdown" }
+
+func (t *testCommand) find(command *cobra.Command, paths []string) ([]*suite.Test, error) {
+	selector, err := suite.ParseSelector(t.selector)
+	if err != nil {
+		return nil, err
+	}
+	if paths, err = t.remote.Localize(command.Context(), paths); err != nil {
+		return nil, err
+	}
+	all, err := suite.Find(t.fileName, paths...)
+	if err != nil {
+		return nil, err
+	}
+	tests := selector.Narrow(all)
+	switch {
+	case len(all) == 0:
+		t.progress.Printf("No test yamls available\n")
+	case len(tests) == 0:
+		t.progress.Printf("%s: the selector %s keeps no result\n", t.progress.Verdict("warning"), t.selector)
+	}
+	if len(tests) == 0 && (t.requireTests || t.strict) {
+		return nil, errors.New("no tests found")
+	}
+	return tests, nil
+}
+
+func (t *testCommand) runTest(command *cobra.Command, test *suite.Test) ([]suite.Row, error) {
+	t.progress.Printf("Loading test %s ( %s ) ...\n", test.Name(), test.File())
+	loaded, err := test.Load(command.Context(), &t.images)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range loaded.Notes {
+		t.progress.Printf("  %s: %s\n", t.progress.Verdict("warning"), note)
+	}
+	t.progress.Printf("  Applying %s to %s with %s ...\n  Checking results ...\n",
+		term.Count(len(loaded.Setup.Policies), "policy"), term.Count(len(loaded.Triggers), "resource"),
+		term.Count(len(loaded.Setup.Exceptions), "exception"))
+	rows := loaded.Run(command.Context())
+	if t.strict {
+		for i, row := range rows {
+			rows[i] = row.Strict()
+		}
+	}
+	if !t.failOnly && !t.forPrograms() {
+		t.progress.Printf("\n")
+		err = t.results.Rows(rows)
+	}
+	t.progress.Findings(rows)
+	t.progress.Printf("\n")
+	return rows, errors.Join(err, command.Context().Err())
+}
+
+func (t *testCommand) summarize(rows []suite.Row) error {
+	doubts := len(slices.DeleteFunc(slices.Clone(rows), func(row suite.Row) bool { return row.Doubt == "" }))
+	rows = slices.DeleteFunc(rows, func(row suite.Row) bool { return row.Uncounted })
+	failed := slices.DeleteFunc(slices.Clone(rows), func(row suite.Row) bool { return row.Passed })
+	if t.failOnly {
+		t.progress.Printf("Test Summary: %d out of %d tests failed\n", len(failed), len(rows))
+		rows = failed
+	} else {
+		t.progress.Printf("Test Summary: %d tests passed and %d tests failed\n", len(rows)-len(failed), len(failed))
+	}
+	if doubts > 0 {
+		t.progress.Printf("%s; --strict makes each a failure\n", term.Count(doubts, "warning"))
+	}
+	listFailures := t.failOnly && len(failed) > 0
+	if listFailures {
+		t.progress.Printf("\nAggregated Failed Test Cases : \n")
+	}
+	if listFailures || t.forPrograms() {
+		if err := t.results.Rows(rows); err != nil {
+			return err
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("%d tests failed", len(failed))
+	}
+	return t.results.Err()
+}
