@@ -164,7 +164,7 @@ func (c *mergeCompiler) compileList(raw []any, at place) *listOverlay {
 		}
 	}
 	if len(c.variables) == declared && len(c.errs) == 0 {
-		o.constant, _ = o.build(nil).([]any)
+		o.constant = o.build(nil)
 	}
 	return o
 }

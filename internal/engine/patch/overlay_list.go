@@ -12,7 +12,7 @@ type listOverlay struct {
 	templates []itemTemplate // with conditional or +() anchors: merged into each element that they select
 	gates     []overlay      // with a global anchor: tests that write nothing
 	directive directive
-	constant  []any // the items as a value, if they hold no variables
+	constant  any // the items as a value, if they hold no variables
 }
 
 // itemTemplate is an anchored item. A name written in it selects nothing and renames nothing.

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pedalion/pedalion/internal/controller/policy"
+	"github.com/pedalion/pedalion/internal/controller/webhookconfig"
+	"github.com/pedalion/pedalion/internal/lookup"
+)
+
+// policiesPart loads the policies on every replica. With the admission role, it also registers the webhooks that they
+// need and writes their status.
+type policiesPart struct {
+	exceptions         bool
+	exceptionNamespace string
+	autoUpdate         bool
+	webhooks           webhookconfig.Options
+}
+
+func (p *policiesPart) bindFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&p.exceptionNamespace, "exception-namespace", "",
+		"The namespace whose PolicyExceptions count, or * for all. Empty means that none do.")
+	flags.BoolVar(&p.exceptions, "enable-policy-exception", true,
+		"Honour the PolicyExceptions of --exception-namespace.")
+	flags.Int32Var(&p.webhooks.TimeoutSeconds, "webhook-timeout", 10,
+		"The seconds that the API server waits for a webhook, from 1 to 30. A policy may ask for more.")
+	flags.BoolVar(&p.autoUpdate, "auto-update-webhooks", true,
+		"Derive the resource webhooks from the policies. If false, they are made once, for everything, and left to you.")
+	flags.BoolVar(&p.webhooks.Narrow, "narrow-webhooks", false,
+		"Limit each resource webhook to the namespaces and label selectors that all its rules share.")
+	flags.BoolVar(&p.webhooks.ExcludeBootstrapResources, "exclude-bootstrap-resources", false,
+		"Keep Nodes and CertificateSigningRequests away from the webhooks that fail closed.")
+}
+
+func (p *policiesPart) setup(a *app) error {
+	if seconds := p.webhooks.TimeoutSeconds; seconds < 1 || seconds > webhookconfig.MaxTimeoutSeconds {
+		return fmt.Errorf("--webhook-timeout: %d is not between 1 and %d", seconds, webhookconfig.MaxTimeoutSeconds)
+	}
+	if !p.exceptions {
+		p.exceptionNamespace = ""
+	}
+	loader := &policy.Loader{
+		Informers: a.mgr.GetCache(), Store: a.policies, Options: a.compile, ExceptionNamespace: p.exceptionNamespace,
+	}
+	if err := errors.Join(a.mgr.Add(loader), a.mgr.AddReadyzCheck("policies", loader.Ready)); err != nil {
+		return err
+	}
+	if !a.has(lookup.Admission) {
+		return nil
+	}
+
+	options := p.webhooks
+	options.Namespace, options.URL = a.namespace, a.webhookURL
+	options.Static, options.LeaderElection = !p.autoUpdate, a.leaderElect
+	webhooks := &webhookconfig.Reconciler{
+		Client:    a.mgr.GetClient(),
+		Policies:  a.policies,
+		Catalog:   a.cluster.Catalog(),
+		Settings:  a.settings,
+		Authority: a.certificates,
+		Registry:  &webhookconfig.Registry{},
+		Options:   options,
+	}
+	status := &policy.StatusReconciler{Client: a.mgr.GetClient(), Registry: webhooks.Registry}
+	return errors.Join(
+		webhooks.SetupWithManager(a.mgr),
+		status.SetupWithManager(a.mgr),
+		a.mgr.AddReadyzCheck("webhook-configurations", webhooks.Ready),
+	)
+}
