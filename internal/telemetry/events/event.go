@@ -14,6 +14,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Source is the controller that reports an event.
@@ -77,6 +78,15 @@ func PolicyRef(policy metav1.Object) Ref {
 		return RefTo("kyverno.io/v1", "ClusterPolicy", policy)
 	}
 	return RefTo("kyverno.io/v1", "Policy", policy)
+}
+
+// detach copies a reference's text, which may be part of a whole request that would otherwise stay in memory.
+func detach(ref Ref) Ref {
+	return Ref{
+		APIVersion: strings.Clone(ref.APIVersion), Kind: strings.Clone(ref.Kind),
+		Namespace: strings.Clone(ref.Namespace), Name: strings.Clone(ref.Name),
+		UID: types.UID(strings.Clone(string(ref.UID))),
+	}
 }
 
 // topic is a sort of event that one policy causes. Events are rationed and summed up by topic.

@@ -29,7 +29,7 @@ var (
 func violation(resource Ref, message string, blocked bool) *Violation {
 	return &Violation{
 		Policy: policy, Resource: resource, Rule: "team", Verdict: "fail", Blocked: blocked,
-		Message: func() string { return message },
+		Message: message,
 	}
 }
 
@@ -108,15 +108,12 @@ var _ = Describe("the recorder", func() {
 		Entry(nil, "system:Node"), Entry(nil, ":a.:..b_"), Entry(nil, "::"), Entry(nil, strings.Repeat("a", 253)),
 	)
 
-	It("sums up a flood without building its messages, and leaves room for other policies", func() {
-		built := 0
-		flood := violation(pod, "", true)
-		flood.Message = func() string { built++; return "no team" }
+	It("sums up a flood, and leaves room for other policies", func() {
+		flood := violation(pod, "no team", true)
 		for range 5000 {
 			r.Violated(Admission, flood)
 		}
 		r.GenerateFailed(role, "", Ref{}, errors.New("boom"))
-		Expect(built).To(Equal(topicAllowance))
 		Expect(drain(r)).To(HaveLen(topicAllowance + 1))
 
 		r.endPeriod()

@@ -11,8 +11,7 @@ type Violation struct {
 	Rule             string
 	// Verdict is "fail" or "error".
 	Verdict string
-	// Message is called only if an event is emitted.
-	Message func() string
+	Message string
 	// Blocked is true if the request was denied.
 	Blocked bool
 }
@@ -29,14 +28,13 @@ func (r *Recorder) Violated(source Source, v *Violation) {
 	if v.Blocked {
 		verdict += " (blocked)"
 	}
-	message := v.Message()
 	note := fmt.Sprintf("%s: [%s] %s", describe(v.Resource), v.Rule, verdict)
-	if message != "" {
-		note += "; " + message
+	if v.Message != "" {
+		note += "; " + v.Message
 	}
 	r.enqueue(t, v.Policy, v.Resource, note)
 	if !v.Blocked {
-		r.enqueue(t, v.Resource, Ref{}, fmt.Sprintf("policy %s/%s %s: %s", v.Policy.Name, v.Rule, verdict, message))
+		r.enqueue(t, v.Resource, Ref{}, fmt.Sprintf("policy %s/%s %s: %s", v.Policy.Name, v.Rule, verdict, v.Message))
 	}
 }
 

@@ -78,7 +78,7 @@ func (r *Recorder) admit(t topic) bool {
 
 func (r *Recorder) enqueue(t topic, regarding, related Ref, note string) {
 	select {
-	case r.queue <- event{topic: t, regarding: regarding, related: related, note: shorten(note), time: r.uniqueTime()}:
+	case r.queue <- event{t, detach(regarding), detach(related), shorten(note), r.uniqueTime()}:
 	default:
 		r.drop()
 	}

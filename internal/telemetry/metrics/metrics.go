@@ -125,6 +125,12 @@ func (m *Metrics) CacheLookup(cache string, hit bool) {
 	m.count(cacheLookups, labelValues{cache, result})
 }
 
+// ResultsReused counts the resources whose results a scan could reuse, and those that it had to judge again.
+func (m *Metrics) ResultsReused(reused, judged int) {
+	m.update(cacheLookups, labelValues{"scan_results", "hit"}, func(s *sample) { s.value += float64(reused) })
+	m.update(cacheLookups, labelValues{"scan_results", "miss"}, func(s *sample) { s.value += float64(judged) })
+}
+
 // Dropped counts an item that a named queue had no room for, or failed to store.
 func (m *Metrics) Dropped(queue string) { m.count(queueDrops, labelValues{queue}) }
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
 // Configure applies a new configuration. A histogram whose buckets change starts again from zero.
@@ -31,16 +31,25 @@ func (m *Metrics) resetResults() {
 	m.results, m.resultSeries = map[Occasion]map[resultKey]*sample{}, 0
 }
 
-// Beside returns a Gatherer of these metrics and those of controller-runtime's registry.
-func (m *Metrics) Beside(registry prometheus.Gatherer) prometheus.Gatherer {
-	return prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		gathered, err := registry.Gather()
-		s := m.scrape()
-		s.addControllers(gathered)
-		gathered = append(gathered, s.families()...)
-		slices.SortFunc(gathered, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
-		return gathered, err
-	})
+// Registry is controller-runtime's registry, with our metrics added to what it gathers.
+type Registry struct {
+	ctrlmetrics.RegistererGatherer
+	metrics *Metrics
+}
+
+// Beside returns a registry that gathers these metrics as well.
+func (m *Metrics) Beside(registry ctrlmetrics.RegistererGatherer) Registry {
+	return Registry{registry, m}
+}
+
+// Gather implements prometheus.Gatherer.
+func (r Registry) Gather() ([]*dto.MetricFamily, error) {
+	gathered, err := r.RegistererGatherer.Gather()
+	s := r.metrics.scrape()
+	s.addControllers(gathered)
+	gathered = append(gathered, s.families()...)
+	slices.SortFunc(gathered, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return gathered, err
 }
 
 // scrape copies every series. Requests wait while it holds the lock, so it formats nothing meanwhile.

@@ -78,9 +78,8 @@ func (n *Notifier) RemoveReceiver(name string) {
 	}
 }
 
-// Notify queues a notification for each receiver that wants it. It calls message only if one does.
-// A nil Notifier does nothing.
-func (n *Notifier) Notify(notification *Notification, message func() string) {
+// Notify queues a notification for each receiver that wants it. A nil Notifier does nothing.
+func (n *Notifier) Notify(notification *Notification) {
 	if n == nil {
 		return
 	}
@@ -92,7 +91,7 @@ func (n *Notifier) Notify(notification *Notification, message func() string) {
 			continue
 		}
 		if complete == nil && len(c.queue) < queueSize {
-			complete = notification.completed(message())
+			complete = notification.completed()
 		}
 		if complete == nil || !c.offer(complete) {
 			n.metrics.Dropped(queueName)
@@ -110,11 +109,14 @@ func (c *courier) offer(notification *Notification) bool {
 }
 
 // completed returns a copy that shares no text with a request, which it would otherwise keep in memory.
-func (n *Notification) completed(message string) *Notification {
+func (n *Notification) completed() *Notification {
 	c := *n
 	c.ID, c.Time = string(uuid.NewUUID()), time.Now().UTC()
-	c.Message = message[:min(len(message), maxMessage)]
+	c.Message = c.Message[:min(len(c.Message), maxMessage)]
 	resource := &c.Resource
+	if resource.Kind == "Secret" {
+		c.Message = "" // a rule may quote its data in a form that redaction does not know
+	}
 	for _, text := range []*string{
 		&c.Message, &c.User, &resource.APIVersion, &resource.Kind, &resource.Namespace, &resource.Name,
 	} {

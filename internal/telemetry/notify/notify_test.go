@@ -82,7 +82,10 @@ var _ = Describe("notifications", func() {
 		notifier.SetReceiver(context.Background(), receiver)
 		DeferCleanup(notifier.RemoveReceiver, name)
 	}
-	send := func(n notify.Notification, message string) { notifier.Notify(&n, func() string { return message }) }
+	send := func(n notify.Notification, message string) {
+		n.Message = message
+		notifier.Notify(&n)
+	}
 
 	It("sends signed JSON", func() {
 		url, calls := listen()
@@ -116,12 +119,21 @@ var _ = Describe("notifications", func() {
 			"[high] Pod/shop/web was denied by policy labels, rule team (requested by ci)\n&lt;!channel&gt; &amp; co"))
 	})
 
+	It("sends no message about a Secret", func() {
+		url, calls := listen()
+		receive("a", "url", url)
+		secret := denial
+		secret.Resource.Kind = "Secret"
+		send(secret, "HUNTER2 is too short")
+		Expect(next(calls).body).To(And(HaveKeyWithValue("rule", "team"), Not(HaveKey("message"))))
+	})
+
 	DescribeTable("filters", func(key, value string, change func(*notify.Notification)) {
 		url, calls := listen()
 		receive("a", "url", url, key, value)
 		unwanted := denial
 		change(&unwanted)
-		notifier.Notify(&unwanted, func() string { Fail("built an unwanted message"); return "" })
+		send(unwanted, "unwanted")
 		send(denial, "wanted")
 		Expect(next(calls).body).To(HaveKeyWithValue("message", "wanted"))
 	},
@@ -154,11 +166,9 @@ var _ = Describe("notifications", func() {
 		DeferCleanup(hanging.Close)
 		DeferCleanup(func() { close(release) })
 		receive("hanging", "url", hanging.URL)
-		built := 0
 		for range 5000 {
-			notifier.Notify(&denial, func() string { built++; return "" })
+			send(denial, "")
 		}
-		Expect(built).To(BeNumerically("<", 1100))
 
 		url, calls := listen()
 		receive("sound", "url", url)

@@ -1,0 +1,182 @@
+package report
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	wgpolicy "github.com/pedalion/pedalion/api/wgpolicyk8s/v1alpha2"
+	"github.com/pedalion/pedalion/internal/controller/report/store"
+)
+
+const (
+	inboxName = "reports"
+	// inboxBytes bounds what is held for objects that may never be stored.
+	inboxBytes = 3 << 20
+	// patience is as long as an API request may take. A crowded inbox has less of it.
+	patience        = time.Minute
+	crowdedPatience = 5 * time.Second
+	// clockSlack allows for creation timestamps in whole seconds, from another machine's clock.
+	clockSlack = 5 * time.Second
+	// entryOverhead is the memory of an entry and its map of properties, beyond their text.
+	entryOverhead = 600
+)
+
+// resourceKey names a resource, which may not exist yet.
+type resourceKey struct {
+	store.Group
+	Name string
+	// Prefix marks Name as a generateName.
+	Prefix bool
+}
+
+// observation holds the results of one request until its object is seen to be stored. It is never modified.
+type observation struct {
+	time time.Time
+	// uid is empty in the mutating phase of a creation.
+	uid types.UID
+	// oldVersion is the resourceVersion that an update replaces.
+	oldVersion string
+	entries    []wgpolicy.Result
+}
+
+// storedAs tells whether a resource is what the request made.
+func (o *observation) storedAs(r *state) bool {
+	if o.uid == "" {
+		return r.created.After(o.time.Add(-clockSlack))
+	}
+	return r.uid == o.uid && (o.oldVersion == "" || store.Newer(r.version, o.oldVersion))
+}
+
+func (o *observation) size() (bytes int) {
+	for _, entry := range o.entries {
+		bytes += entryOverhead + len(entry.Message) + len(entry.Category)
+		for name, value := range entry.Properties {
+			bytes += len(name) + len(value)
+		}
+	}
+	return bytes
+}
+
+// inbox holds observations in bounded memory. It is safe for concurrent use.
+type inbox struct {
+	mu      sync.Mutex
+	waiting map[resourceKey][]*observation // oldest first
+	count   int
+	bytes   int
+}
+
+func newInbox() *inbox { return &inbox{waiting: map[resourceKey][]*observation{}} }
+
+func (in *inbox) full() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.bytes >= inboxBytes
+}
+
+func (in *inbox) len() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.count
+}
+
+func (in *inbox) has(key resourceKey) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.waiting[key]) > 0
+}
+
+// add merges an observation with an earlier one of the same request, such as that of the other webhook.
+func (in *inbox) add(key resourceKey, o observation) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.remove(key, func(earlier *observation) bool {
+		same := earlier.uid == o.uid && earlier.oldVersion == o.oldVersion
+		if same {
+			o.entries = overlay(earlier.entries, slices.DeleteFunc(slices.Clone(o.entries), earlier.repeatedBy))
+		}
+		return same
+	})
+	in.waiting[key] = append(in.waiting[key], &o)
+	in.count, in.bytes = in.count+1, in.bytes+o.size()
+}
+
+// repeatedBy is true of a skip that follows a pass: a mutation that is invoked again finds nothing left to do.
+func (o *observation) repeatedBy(later wgpolicy.Result) bool {
+	return later.Result == wgpolicy.Skip && slices.ContainsFunc(o.entries, func(entry wgpolicy.Result) bool {
+		return entry.Result == wgpolicy.Pass && store.KeyOf(&entry) == store.KeyOf(&later)
+	})
+}
+
+// overlay returns one entry for each rule, and the later where there are several.
+func overlay(earlier, later []wgpolicy.Result) []wgpolicy.Result {
+	all := slices.Concat(earlier, later)
+	slices.Reverse(all)
+	seen := sets.New[store.RuleKey]()
+	return slices.DeleteFunc(all, func(entry wgpolicy.Result) bool {
+		key := store.KeyOf(&entry)
+		superseded := seen.Has(key)
+		seen.Insert(key)
+		return superseded
+	})
+}
+
+// name gives a new resource what waits under its generateName. That stays, for the siblings being made with it.
+func (in *inbox) name(key resourceKey, generateName string) {
+	for _, o := range in.find(resourceKey{key.Group, generateName, true}, func(*observation) bool { return true }) {
+		if !in.full() {
+			in.add(key, *o)
+		}
+	}
+}
+
+func (in *inbox) find(key resourceKey, fits func(*observation) bool) (found []*observation) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, o := range in.waiting[key] {
+		if fits(o) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+func (in *inbox) drop(key resourceKey, fits func(*observation) bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.remove(key, fits)
+}
+
+// expire gives up on the objects that did not come to exist.
+func (in *inbox) expire(now time.Time) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	limit := patience
+	if in.bytes > inboxBytes/2 {
+		limit = crowdedPatience
+	}
+	for key := range in.waiting {
+		in.remove(key, func(o *observation) bool { return now.Sub(o.time) > limit })
+	}
+}
+
+// remove is called with the lock held.
+func (in *inbox) remove(key resourceKey, fits func(*observation) bool) {
+	observations, found := in.waiting[key]
+	if !found {
+		return
+	}
+	in.waiting[key] = slices.DeleteFunc(observations, func(o *observation) bool {
+		if !fits(o) {
+			return false
+		}
+		in.count, in.bytes = in.count-1, in.bytes-o.size()
+		return true
+	})
+	if len(in.waiting[key]) == 0 {
+		delete(in.waiting, key)
+	}
+}

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	wgpolicy "github.com/pedalion/pedalion/api/wgpolicyk8s/v1alpha2"
+	"github.com/pedalion/pedalion/internal/controller/report/store"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/match"
+	"github.com/pedalion/pedalion/internal/lookup"
+	"github.com/pedalion/pedalion/internal/telemetry/entry"
+	"github.com/pedalion/pedalion/internal/telemetry/notify"
+)
+
+// evaluationTimeout is as long as a webhook may take. Rules that are still waiting then give an error.
+const evaluationTimeout = 30 * time.Second
+
+// due tells whether a resource must be read and judged.
+func (r *Reconciler) due(t *task, known *record) bool {
+	s := r.inventory.stateOf(known)
+	return len(t.rules) > 0 && !s.current(t.basis) && (len(t.scans) > 0 || r.store.Has(t.resourceOf(known, s)))
+}
+
+func (t *task) resourceOf(known *record, s *state) store.Resource {
+	return store.Resource{Group: t.Group, Version: t.resource.Kind.Version, Name: known.name, UID: s.uid}
+}
+
+func (r *Reconciler) fetch(ctx context.Context, resource lookup.Resource, key resourceKey) (map[string]any, error) {
+	if err := r.limiter.Wait(ctx); err != nil {
+		return nil, err
+	}
+	return r.Account.For("").Get(ctx, resource, key.Namespace, key.Name)
+}
+
+// judge scans an object and writes its report. The caller has marked the record busy.
+func (r *Reconciler) judge(ctx context.Context, t *task, known *record, object map[string]any) error {
+	metadata, s := &unstructured.Unstructured{Object: object}, r.inventory.stateOf(known)
+	if metadata.GetUID() != s.uid {
+		return nil // the watch has yet to tell of the successor
+	}
+	request := engine.ScanRequest(object)
+	results, subject, err := r.evaluate(ctx, t, request)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	var entries []wgpolicy.Result
+	for i, now := 0, time.Now(); i < len(results); i++ {
+		if r.options.lists(&results[i]) {
+			entries = append(entries, entry.Of(&results[i], now))
+		}
+	}
+	changes, err := r.write(ctx, t, known, entries, func(key store.RuleKey) bool { return t.stillHolds(key, subject) })
+	if err != nil {
+		return err
+	}
+	r.inventory.setJudged(known, judgement{metadata.GetResourceVersion(), contentOf(metadata), t.basis})
+	r.Metrics.Scanned(t.Kind.Kind)
+	r.Observer.Scanned(request, results, r.news(results, changes))
+	return nil
+}
+
+// evaluate runs a task's scans. It also returns the object as the rules' filters see it.
+func (r *Reconciler) evaluate(
+	ctx context.Context, t *task, request *engine.Request,
+) (results []engine.Result, subject match.Subject, err error) {
+	subject = *r.Engine.Begin(ctx, request, nil).Subject()
+	filters := r.Settings.Current().Filters
+	if r.options.ObeyResourceFilters && filters.Cover(request.Kind, "", request.Namespace, subject.Name) {
+		return nil, subject, nil
+	}
+	limited, cancel := context.WithTimeout(ctx, evaluationTimeout)
+	defer cancel()
+	for _, s := range t.scans {
+		version := request
+		if s.resource.Kind != request.Kind {
+			object, err := r.fetch(ctx, s.resource, resourceKey{Group: t.Group, Name: subject.Name})
+			if err != nil {
+				return nil, subject, err
+			}
+			version = engine.ScanRequest(object)
+		}
+		evaluation := r.Engine.Begin(limited, version, t.plan.snapshot.Exceptions())
+		results = slices.Concat(results, evaluation.Validate(s.rules, engine.AllActions), evaluation.VerifyImages(s.rules))
+	}
+	return results, subject, ctx.Err() // the errors of an interrupted scan are no results
+}
+
+// news returns the results that the report did not have before.
+func (r *Reconciler) news(results []engine.Result, changes []store.Change) (news []engine.Result) {
+	for _, result := range results {
+		key := store.RuleKey{Policy: result.Rule.Program.Key, Rule: result.Rule.Name}
+		if !r.options.lists(&result) || slices.ContainsFunc(changes, func(c store.Change) bool { return c.RuleKey == key }) {
+			news = append(news, result)
+		}
+	}
+	return news
+}
+
+// addHeld writes the results that wait for a resource, without reading it. The caller has marked the record busy.
+func (r *Reconciler) addHeld(ctx context.Context, t *task, known *record) error {
+	if !r.inbox.has(resourceKey{Group: t.Group, Name: known.name}) {
+		return nil
+	}
+	// Whether the other results still hold is for the group's owner to say, whose policies may be newer than ours.
+	_, err := r.write(ctx, t, known, nil, func(store.RuleKey) bool { return true })
+	return err
+}
+
+// write stores the entries of a scan together with those that admission left for the resource.
+func (r *Reconciler) write(
+	ctx context.Context, t *task, known *record, scanned []wgpolicy.Result, keep func(store.RuleKey) bool,
+) ([]store.Change, error) {
+	key, s := resourceKey{Group: t.Group, Name: known.name}, r.inventory.stateOf(known)
+	held := r.inbox.find(key, func(o *observation) bool { return o.storedAs(s) })
+	var admitted []wgpolicy.Result
+	for _, o := range held {
+		admitted = overlay(admitted, o.entries)
+	}
+	admitted = slices.DeleteFunc(admitted, func(e wgpolicy.Result) bool { return !t.mayHold(store.KeyOf(&e)) })
+	changes, err := r.save(ctx, t.resourceOf(known, s), overlay(admitted, scanned), keep)
+	if err == nil {
+		r.inbox.drop(key, func(o *observation) bool { return slices.Contains(held, o) })
+	}
+	return changes, err
+}
+
+// save writes a report, and notifies of the violations that came and went.
+func (r *Reconciler) save(
+	ctx context.Context, resource store.Resource, entries []wgpolicy.Result, keep func(store.RuleKey) bool,
+) ([]store.Change, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	// A write that was cut short might take effect without anyone being notified.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	changes, err := r.store.Write(ctx, resource, entries, keep)
+	for _, change := range changes {
+		if violation(change.Before) == violation(change.After) {
+			continue
+		}
+		ref := resource.Reference()
+		n := notify.Notification{
+			Type: notify.Resolved, Policy: change.Policy, Rule: change.Rule,
+			Severity: change.Severity, Message: change.Message,
+			Resource: notify.Resource{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name},
+		}
+		if violation(change.After) {
+			n.Type = notify.Violation
+		}
+		r.Notifier.Notify(&n)
+	}
+	return changes, err
+}
+
+func violation(verdict string) bool {
+	return verdict == wgpolicy.Fail || verdict == wgpolicy.Warn || verdict == wgpolicy.Error
+}

@@ -1,0 +1,66 @@
+// Package entry turns the engine's results into the entries of a policy report.
+package entry
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	wgpolicy "github.com/pedalion/pedalion/api/wgpolicyk8s/v1alpha2"
+	"github.com/pedalion/pedalion/internal/engine"
+)
+
+const (
+	maxTextSize   = 8 << 10
+	trimmedSuffix = "... (trimmed)"
+)
+
+// Of returns the entry for a result. It shares no memory with the request that was judged.
+func Of(result *engine.Result, now time.Time) wgpolicy.Result {
+	program := result.Rule.Program
+	properties := map[string]string{}
+	for name, value := range result.Details().Properties {
+		properties[name] = clip(value)
+	}
+	properties["process"] = "admission review"
+	if program.Spec.BackgroundEnabled() {
+		properties["process"] = "background scan"
+	}
+	verdict := string(result.Status)
+	message := cmp.Or(properties["message"], properties[verdict+"Message"], clip(result.Message))
+	if result.Status == engine.Fail && !program.Scored() {
+		verdict = wgpolicy.Warn
+	}
+	return wgpolicy.Result{
+		Source:     "kyverno",
+		Policy:     program.Key,
+		Rule:       result.Rule.Name,
+		Result:     verdict,
+		Message:    message,
+		Scored:     program.Scored(),
+		Category:   clip(program.Policy.GetAnnotations()["policies.kyverno.io/category"]),
+		Severity:   Severity(program),
+		Timestamp:  metav1.Timestamp{Seconds: now.Unix()},
+		Properties: properties,
+	}
+}
+
+// Severity returns a policy's severity, or nothing if its annotation is not one that reports know.
+func Severity(program *engine.Program) string {
+	severity := program.Policy.GetAnnotations()["policies.kyverno.io/severity"]
+	if !slices.Contains([]string{"critical", "high", "medium", "low", "info"}, severity) {
+		return ""
+	}
+	return severity
+}
+
+// clip returns text as it will read once stored: valid UTF-8, of a bounded size.
+func clip(text string) string {
+	if len(text) > maxTextSize {
+		return strings.ToValidUTF8(text[:maxTextSize-len(trimmedSuffix)], "") + trimmedSuffix
+	}
+	return strings.Clone(strings.ToValidUTF8(text, "?"))
+}

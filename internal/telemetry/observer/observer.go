@@ -1,0 +1,102 @@
+// Package observer turns the results of rules into metrics, events and notifications, and hands them on to reports.
+//
+// It runs for every admission request, so it never blocks, keeps nothing of a request, and for results that pass
+// allocates nothing.
+package observer
+
+import (
+	"cmp"
+	"sync"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/telemetry/entry"
+	"github.com/pedalion/pedalion/internal/telemetry/events"
+	"github.com/pedalion/pedalion/internal/telemetry/metrics"
+	"github.com/pedalion/pedalion/internal/telemetry/notify"
+)
+
+// Reports takes the results that belong in policy reports. Its methods must not block.
+type Reports interface {
+	// Hold keeps results until the request's object is stored.
+	Hold(request *engine.Request, results []engine.Result)
+	// Denied drops what Hold kept for an earlier phase of the request.
+	Denied(request *engine.Request)
+}
+
+// Observer is told of every evaluation. It is safe for concurrent use.
+type Observer struct {
+	metrics  *metrics.Metrics
+	events   *events.Recorder
+	notifier *notify.Notifier
+	reports  Reports
+
+	mu     sync.Mutex
+	series map[*engine.Rule]*metrics.RuleSeries
+}
+
+// New returns an Observer, which can be used once ReportTo has been called.
+func New(m *metrics.Metrics, recorder *events.Recorder, notifier *notify.Notifier) *Observer {
+	return &Observer{metrics: m, events: recorder, notifier: notifier, series: map[*engine.Rule]*metrics.RuleSeries{}}
+}
+
+// ReportTo says where results go for reports. The scanner needs the Observer too, so this comes after New.
+func (o *Observer) ReportTo(reports Reports) { o.reports = reports }
+
+// Admitted observes all the results of one call of a webhook.
+func (o *Observer) Admitted(request *engine.Request, results []engine.Result, allowed bool) {
+	o.count(metrics.AdmissionRequest, request, results)
+	o.announceExceptional(events.Admission, request, results, allowed)
+	if allowed {
+		o.announcePasses(events.Admission, request, results, results)
+	}
+	switch {
+	case request.DryRun:
+	case allowed:
+		o.reports.Hold(request, results)
+	default:
+		o.reports.Denied(request)
+		o.notifyDenial(request, results)
+	}
+}
+
+// Background observes what generate and mutate-existing rules did for a trigger. Their events are the caller's.
+func (o *Observer) Background(trigger map[string]any, results []engine.Result) {
+	request := engine.ExistingRequest(trigger)
+	o.count(metrics.BackgroundScan, request, results)
+	o.reports.Hold(request, results)
+}
+
+// Scanned observes the results of a scan. Only those that are news cause events.
+func (o *Observer) Scanned(request *engine.Request, results, news []engine.Result) {
+	o.count(metrics.BackgroundScan, request, results)
+	o.announceExceptional(events.Scan, request, news, true)
+	o.announcePasses(events.Scan, request, results, news)
+}
+
+func (o *Observer) notifyDenial(request *engine.Request, results []engine.Result) {
+	metadata := request.Resource()["metadata"]
+	denial := notify.Notification{Type: notify.Denied, Resource: notify.Resource{
+		APIVersion: document.String(request.Resource(), "apiVersion"),
+		Kind:       request.Kind.Kind,
+		Namespace:  request.Namespace,
+		Name: cmp.Or(document.String(request.Fields, "name"),
+			document.String(metadata, "name"), document.String(metadata, "generateName")),
+	}}
+	if request.User != nil {
+		denial.User = request.User.Name
+	}
+	for i := range results {
+		if result := &results[i]; violates(result) && result.Action != kyvernov1.Audit {
+			program := result.Rule.Program
+			denial.Policy, denial.Severity = program.Key, entry.Severity(program)
+			denial.Rule, denial.Message = result.Rule.Name, result.Message
+			o.notifier.Notify(&denial)
+		}
+	}
+}
+
+func violates(result *engine.Result) bool {
+	return result.Status == engine.Fail || result.Status == engine.Error
+}

@@ -1,0 +1,68 @@
+package observer
+
+import (
+	"cmp"
+	"slices"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/telemetry/metrics"
+)
+
+func (o *Observer) count(cause string, request *engine.Request, results []engine.Result) {
+	counted := make([]metrics.RuleResult, 0, 32) // enough for most requests to stay on the stack
+	o.mu.Lock()
+	for i := range results {
+		result := &results[i]
+		series, bound := o.series[result.Rule]
+		if !bound {
+			series = o.metrics.Bind(ruleLabels(policyLabels(result.Rule.Program), result.Rule))
+			o.series[result.Rule] = series
+		}
+		counted = append(counted, metrics.RuleResult{Series: series, Verdict: string(result.Status), Duration: result.Duration})
+	}
+	o.mu.Unlock()
+	o.metrics.Evaluated(metrics.Occasion{
+		Cause: cause, Kind: request.Kind.Kind, Namespace: request.Namespace,
+		Operation: cmp.Or(request.Operation, engine.Create), DryRun: request.DryRun,
+	}, counted)
+}
+
+// SetPolicies tells the metrics which policies are loaded now, and lets go of the rules of the others.
+func (o *Observer) SetPolicies(programs []*engine.Program) {
+	policies := make([]metrics.LoadedPolicy, len(programs))
+	for i, program := range programs {
+		policy := metrics.LoadedPolicy{
+			Policy: policyLabels(program), Ready: len(program.Errors) == 0,
+			UID: string(program.Policy.GetUID()), Generation: program.Policy.GetGeneration(),
+		}
+		for _, rule := range program.Rules {
+			policy.Rules = append(policy.Rules, ruleLabels(policy.Policy, rule))
+		}
+		policies[i] = policy
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.metrics.SetPolicies(policies)
+	clear(o.series)
+}
+
+func policyLabels(program *engine.Program) metrics.Policy {
+	enforces := func(rule *engine.Rule) bool { return rule.Type == engine.Validate && rule.Action == kyvernov1.Enforce }
+	return metrics.Policy{
+		Name: program.Name, Namespace: program.Namespace, Background: program.Spec.BackgroundEnabled(),
+		Enforces: program.Spec.ValidationFailureAction.Canonical() == kyvernov1.Enforce ||
+			slices.ContainsFunc(program.Rules, enforces),
+	}
+}
+
+func ruleLabels(policy metrics.Policy, rule *engine.Rule) metrics.Rule {
+	labels := metrics.Rule{Policy: policy, Name: rule.Name, Type: string(rule.Type)}
+	if rule.Type == engine.MutateExisting {
+		labels.Type = "mutate"
+	}
+	if rule.Type == engine.VerifyImages {
+		labels.Type = "imageVerify"
+	}
+	return labels
+}
