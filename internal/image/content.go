@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/attestor"
 	"github.com/pedalion/pedalion/internal/engine/imageref"
 	"github.com/pedalion/pedalion/internal/image/registry"
@@ -38,8 +40,14 @@ func (v *Verifier) Resolve(ctx context.Context, access attestor.Access, referenc
 	return digest, overdue(err)
 }
 
-// Describe returns the value of an imageRegistry context entry.
-func (v *Verifier) Describe(ctx context.Context, access attestor.Access, reference string) (map[string]any, error) {
+// ImageData returns the value of an imageRegistry context entry.
+func (v *Verifier) ImageData(
+	ctx context.Context, from engine.Origin, reference string, credentials *kyvernov1.ImageRegistryCredentials,
+) (map[string]any, error) {
+	access := attestor.Access{Namespace: from.Namespace}
+	if credentials != nil {
+		access.Credentials = *credentials
+	}
 	image, err := imageref.Parse(reference, imageref.Defaults{})
 	if err != nil {
 		return nil, err

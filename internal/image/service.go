@@ -87,7 +87,7 @@ func NewService(o Options) (*Service, error) {
 	return s, err
 }
 
-// Verifier is the Service as one account sees it. It implements attestor.Verifier.
+// Verifier is the Service as one account sees it. It is the engine's ImageVerifier and ImageReader.
 type Verifier struct {
 	*Service
 	account string

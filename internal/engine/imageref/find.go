@@ -18,6 +18,8 @@ type Found struct {
 	Pointer string
 	// Text is the reference as it was written.
 	Text string
+	// Rewritten is set if the field holds more than the reference, which was derived from it.
+	Rewritten bool
 }
 
 // An Extractor finds the images at one path of an object.
@@ -139,7 +141,7 @@ func (s *search) add(holder, value any, pointer string) (err error) {
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
-	found := Found{List: s.list, Key: pointer, Pointer: pointer, Text: text}
+	found := Found{List: s.list, Key: pointer, Pointer: pointer, Text: text, Rewritten: s.Rewrite != nil}
 	if s.key != "" {
 		object, _ := holder.(map[string]any)
 		var ok bool
