@@ -138,9 +138,8 @@ func (k planKey) fits(rule *engine.Rule) bool {
 		return false
 	}
 	// Pod/* fits a Pod, but it never puts pods in a webhook: another policy doing so must not set this one off.
-	onlySubresources := func(kind match.Kind) bool { return kind.Subresource == "*" && kind.Kind != "*" }
-	named := slices.ContainsFunc(rule.Match.Kinds(), func(kind match.Kind) bool {
-		return kind.Fits(k.kind, k.subresource) && (k.subresource != "" || !onlySubresources(kind))
+	named := k.subresource != "" || slices.ContainsFunc(rule.Match.Kinds(), func(kind match.Kind) bool {
+		return kind.Fits(k.kind, "") && (kind.Subresource != "*" || kind.Kind == "*")
 	})
 	return named && rule.Match.MayMatch(k.kind, k.subresource, k.operation)
 }
