@@ -17,7 +17,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export VERSION IMG BUNDLE_IMG CATALOG_IMG CONFIG
 
 BIN := $(CURDIR)/bin
-LDFLAGS := -s -w -X github.com/pedalion/pedalion/internal/cli.version=$(VERSION)
+LDFLAGS := -s -w -X main.version=$(VERSION) -X github.com/pedalion/pedalion/internal/cli.version=$(VERSION)
 # A recipe that starts with this has a control plane's programs at hand.
 WITH_CLUSTER := KUBEBUILDER_ASSETS=$$(hack/find-control-plane.sh); export KUBEBUILDER_ASSETS;
 WITH_KUBECTL := command -v kubectl >/dev/null || PATH=$$PATH:$$(hack/find-control-plane.sh);
@@ -107,7 +107,7 @@ fmt: $(GOLANGCI_LINT) ## Format the code.
 ##@ Ship it
 
 image: ## Build the manager's image, IMG.
-	$(CONTAINER_TOOL) build -t $(IMG) .
+	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) -t $(IMG) .
 
 build-installer: ## Write CONFIG as one file, dist/install.yaml.
 	mkdir -p dist

@@ -4,6 +4,7 @@ resources:
 - background.yaml
 - reports.yaml
 - cleanup.yaml
+- image-secrets.yaml
 - users.yaml
 labels:
 - pairs:

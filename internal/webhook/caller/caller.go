@@ -23,7 +23,7 @@ import (
 // reviewTTL is how long a token's review stands, and so how long a revoked token goes on working.
 const reviewTTL = time.Minute
 
-// Options say who may call.
+// Options say who may call. With neither ClientCAs nor Names, anybody may.
 type Options struct {
 	// ClientCAs sign the certificates that callers may present.
 	ClientCAs *x509.CertPool
@@ -56,6 +56,9 @@ func (g *Guard) ConfigureTLS(config *tls.Config) {
 
 // Protect refuses a stranger's request before its body is read.
 func (g *Guard) Protect(next http.Handler) http.Handler {
+	if g.options.ClientCAs == nil && len(g.options.Names) == 0 {
+		return next
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, known, err := g.identify(r)
 		switch {
