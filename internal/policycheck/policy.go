@@ -77,7 +77,7 @@ func (p *policyCheck) checkModes() {
 		return
 	}
 	needsAdmission := func(rule kyvernov1.Rule) bool {
-		return isSet(rule.Mutate) || isSet(rule.Generate) || len(rule.VerifyImages) > 0
+		return engine.Written(rule.Mutate) || engine.Written(rule.Generate) || len(rule.VerifyImages) > 0
 	}
 	if !p.spec.BackgroundEnabled() {
 		p.forbid(specPath.Child("admission"), "with background off too, the policy would never run")

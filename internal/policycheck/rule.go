@@ -1,14 +1,13 @@
 package policycheck
 
 import (
-	"cmp"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/match"
 )
 
@@ -33,29 +32,24 @@ func (p *policyCheck) rules(written []any) []*ruleCheck {
 	return rules
 }
 
-// isSet reports whether a block is present and not empty.
-func isSet[Block any](block *Block) bool {
-	return block != nil && !reflect.ValueOf(block).Elem().IsZero()
-}
-
 func (r *ruleCheck) check() {
 	r.checkName(r.rule.Name, r.path.Child("name"))
 	r.atMostOne(r.path, choice{}.
-		of("validate", isSet(r.rule.Validate)).of("mutate", isSet(r.rule.Mutate)).
-		of("generate", isSet(r.rule.Generate)).of("verifyImages", len(r.rule.VerifyImages) > 0))
+		of("validate", engine.Written(r.rule.Validate)).of("mutate", engine.Written(r.rule.Mutate)).
+		of("generate", engine.Written(r.rule.Generate)).of("verifyImages", len(r.rule.VerifyImages) > 0))
 	r.checkFilters()
 	r.checkAnyKind()
 	r.checkVariables()
 	r.checkContext(r.rule.Context, r.path.Child("context"))
 	r.checkConditions()
 	r.checkMetadataValues()
-	if isSet(r.rule.Validate) {
+	if engine.Written(r.rule.Validate) {
 		r.checkValidate(r.rule.Validate, r.path.Child("validate"))
 	}
-	if isSet(r.rule.Mutate) {
+	if engine.Written(r.rule.Mutate) {
 		r.checkMutate(r.rule.Mutate, r.path.Child("mutate"))
 	}
-	if isSet(r.rule.Generate) {
+	if engine.Written(r.rule.Generate) {
 		r.checkGenerate(r.rule.Generate, r.path.Child("generate"))
 	}
 	r.checkVerifyImages()
@@ -115,30 +109,5 @@ func (r *ruleCheck) checkMutate(m *kyvernov1.Mutation, path *field.Path) {
 
 func (r *ruleCheck) mutatesExisting() bool {
 	m := r.rule.Mutate
-	return isSet(m) && ptr.Deref(m.MutateExistingOnPolicyUpdate, r.spec.MutateExistingOnPolicyUpdate)
-}
-
-func (r *ruleCheck) checkVerifyImages() {
-	if len(r.rule.ImageExtractors) > 0 && len(r.rule.VerifyImages) == 0 {
-		r.forbid(r.path.Child("imageExtractors"), "can only be used with verifyImages")
-	}
-	for i, entry := range r.rule.VerifyImages {
-		path := r.path.Child("verifyImages").Index(i)
-		action := cmp.Or(entry.FailureAction, r.spec.ValidationFailureAction, r.defaultAction, kyvernov1.Audit)
-		if action.Canonical() == kyvernov1.Audit && ptr.Deref(entry.MutateDigest, true) {
-			r.invalid(path.Child("mutateDigest"), true, "mutateDigest must be set to false for 'Audit' failure action")
-		}
-		for j, attestation := range entry.Attestations {
-			r.checkAttestation(&attestation, &entry, path.Child("attestations").Index(j))
-		}
-	}
-}
-
-func (r *ruleCheck) checkAttestation(a *kyvernov1.Attestation, entry *kyvernov1.ImageVerification, path *field.Path) {
-	if a.PredicateType != "" {
-		r.warn(path.Child("predicateType"), "predicateType has been deprecated use 'type: %s' instead", a.PredicateType)
-	}
-	if len(a.Attestors) == 0 && entry.Key+entry.Issuer+entry.Subject+entry.Roots == "" {
-		r.warn(path, "has no attestors, so it accepts an attestation signed by anyone with a Fulcio certificate")
-	}
+	return engine.Written(m) && ptr.Deref(m.MutateExistingOnPolicyUpdate, r.spec.MutateExistingOnPolicyUpdate)
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/document"
 )
 
@@ -39,7 +40,7 @@ func (p *policyCheck) checkUpdate(stored map[string]any) {
 }
 
 func generateRules(rules []kyvernov1.Rule) []kyvernov1.Rule {
-	return slices.DeleteFunc(slices.Clone(rules), func(rule kyvernov1.Rule) bool { return !isSet(rule.Generate) })
+	return slices.DeleteFunc(slices.Clone(rules), func(rule kyvernov1.Rule) bool { return !engine.Written(rule.Generate) })
 }
 
 func targetOf(rule kyvernov1.Rule) any {

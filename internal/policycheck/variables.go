@@ -65,7 +65,8 @@ func (t token) reads() [][]string {
 		if i := slices.IndexFunc(chain, func(key string) bool { return strings.Contains(key, "null") }); i >= 0 {
 			chain = chain[:i]
 		}
-		if len(chain) > 0 {
+		// JMESPath reads "" as a key, but authors write it for a default that does no harm.
+		if len(chain) > 0 && chain[0] != "" {
 			chains = append(chains, chain)
 		}
 	}

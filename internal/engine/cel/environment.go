@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -77,9 +78,11 @@ func (p *variablesProvider) FindStructFieldType(name, field string) (*types.Fiel
 	return &types.FieldType{Type: fieldType}, found
 }
 
+// asOptional names the function, and its overload, that lenientOrValue puts into expressions.
+const asOptional = "@asOptional"
+
 // lenientOrValue lets x.orValue(y) take an x that is not optional, and return it. Existing policies rely on that.
 func lenientOrValue() []cel.EnvOption {
-	const asOptional = "@asOptional"
 	wrap := func(value ref.Val) ref.Val {
 		if _, optional := value.(*types.Optional); optional {
 			return value
@@ -93,9 +96,18 @@ func lenientOrValue() []cel.EnvOption {
 		return factory.NewMemberCall("orValue", factory.NewCall(asOptional, target), args...), nil
 	}
 	return []cel.EnvOption{
-		cel.Function(asOptional, cel.Overload("as_optional", []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(wrap))),
+		cel.Function(asOptional, cel.Overload(asOptional, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(wrap))),
 		cel.Macros(cel.ReceiverMacro("orValue", 1, expand)),
 	}
+}
+
+func needsLenientOrValue(checked *cel.Ast) bool {
+	for _, reference := range checked.NativeRep().ReferenceMap() {
+		if slices.Contains(reference.OverloadIDs, asOptional) {
+			return true
+		}
+	}
+	return false
 }
 
 // isOptionalChain reports whether an expression such as a.?b.c[0] is optional by its syntax alone.

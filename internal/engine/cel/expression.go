@@ -21,12 +21,16 @@ type expression struct {
 	output  *cel.Type
 	program cel.Program
 	err     error
+	// lenient is set if the expression may rely on lenientOrValue.
+	lenient bool
 }
 
 // compiler compiles expressions in one environment and collects their faults.
 type compiler struct {
 	env    *cel.Env
 	faults field.ErrorList
+	// lenient is set once any expression is.
+	lenient bool
 }
 
 // compile compiles text, which must have one of the wanted types if any is given.
@@ -35,6 +39,7 @@ func (c *compiler) compile(text string, path *field.Path, wanted ...*cel.Type) *
 	if e.err = e.build(c.env, wanted); e.err != nil {
 		c.faults = append(c.faults, field.Invalid(path, field.OmitValueType{}, e.err.Error()))
 	}
+	c.lenient = c.lenient || e.lenient
 	return e
 }
 
@@ -50,7 +55,7 @@ func (e *expression) build(env *cel.Env, wanted []*cel.Type) error {
 	if err != nil {
 		return fmt.Errorf("program instantiation failed: %w", err)
 	}
-	e.output, e.program = checked.OutputType(), program
+	e.output, e.program, e.lenient = checked.OutputType(), program, needsLenientOrValue(checked)
 	return nil
 }
 

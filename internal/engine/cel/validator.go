@@ -47,6 +47,7 @@ type Validator struct {
 	validations   []validation
 	annotations   []variable
 	faults        field.ErrorList
+	lenient       bool
 }
 
 // validation is one entry of cel.expressions.
@@ -89,7 +90,7 @@ func Compile(rule *kyvernov1.Rule, path *field.Path) (*Validator, field.ErrorLis
 		value := c.compile(entry.ValueExpression, valuePath, cel.StringType, cel.NullType)
 		v.annotations = append(v.annotations, variable{entry.Key, value})
 	}
-	v.faults = c.faults
+	v.faults, v.lenient = c.faults, c.lenient
 	return v, errs
 }
 
@@ -127,6 +128,11 @@ func (c *compiler) validation(
 // Faults lists the expressions that do not compile. The rule fails whenever it needs one of them.
 func (v *Validator) Faults() field.ErrorList {
 	return slices.Clone(v.faults)
+}
+
+// Portable reports whether an API server would make the same of every expression.
+func (v *Validator) Portable() bool {
+	return len(v.faults) == 0 && !v.lenient
 }
 
 // Validate judges a request: once or, with parameters, once for each until one does not pass.

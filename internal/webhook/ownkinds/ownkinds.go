@@ -1,0 +1,98 @@
+// Package ownkinds admits the operator's own kinds: policies, exceptions, cleanup policies and global context
+// entries. It also warns of a TTL label that cannot be read.
+package ownkinds
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/policycheck"
+	"github.com/pedalion/pedalion/internal/telemetry/metrics"
+)
+
+// The paths at which the API server calls.
+const (
+	PolicyPath        = "/policyvalidate"
+	ExceptionPath     = "/exceptionvalidate"
+	GlobalContextPath = "/globalcontextvalidate"
+	CleanupPath       = "/validate"
+	TTLPath           = "/verifyttl"
+)
+
+// Validator refuses an object that policycheck finds fault with.
+type Validator struct {
+	Checker *policycheck.Checker
+	// IgnoredException says why the exceptions of a namespace have no effect, or returns "" if they have.
+	IgnoredException func(namespace string) string
+}
+
+// Handle implements admission.Handler.
+func (v *Validator) Handle(ctx context.Context, request admission.Request) admission.Response {
+	object, err := document.DecodeObject(request.Object.Raw)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	// An object that is on its way out must be able to lose its finalizers, however faulty it has become.
+	if request.SubResource != "" || document.Get(object, "metadata", "deletionTimestamp") != nil {
+		return admission.Allowed("")
+	}
+	var old map[string]any
+	if len(request.OldObject.Raw) > 0 {
+		if old, err = document.DecodeObject(request.OldObject.Raw); err != nil {
+			return admission.Errored(http.StatusBadRequest, err)
+		}
+	}
+
+	findings := v.Checker.Check(ctx, object, old)
+	if err := findings.Err(); err != nil {
+		return denied(err.Error())
+	}
+	response := admission.Allowed("")
+	for _, warning := range findings.Warnings {
+		response = response.WithWarnings(printable(warning.String()))
+	}
+	if request.Kind.Kind == "PolicyException" {
+		if why := v.IgnoredException(request.Namespace); why != "" {
+			response = response.WithWarnings(why)
+		}
+	}
+	return response
+}
+
+// denied gives no reason, so that kubectl prints "Error from server:" as it does for Kyverno.
+func denied(message string) admission.Response {
+	response := admission.Denied(message)
+	response.Result = &metav1.Status{Status: metav1.StatusFailure, Message: message, Code: http.StatusBadRequest}
+	return response
+}
+
+// printable replaces control characters: the API server drops a warning that has any.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// Serve returns the HTTP handler of a webhook, which counts its requests.
+func Serve(path string, handler admission.Handler, counters *metrics.Metrics) http.Handler {
+	counted := func(ctx context.Context, request admission.Request) admission.Response {
+		start := time.Now()
+		response := handler.Handle(ctx, request)
+		counters.Reviewed(&metrics.Review{
+			Webhook: metrics.ValidatingWebhook, Path: path, Kind: request.Kind.Kind, Namespace: request.Namespace,
+			Operation: string(request.Operation), Allowed: response.Allowed, Duration: time.Since(start),
+		})
+		return response
+	}
+	return &admission.Webhook{Handler: admission.HandlerFunc(counted)}
+}
