@@ -1,0 +1,104 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/pedalion/pedalion/internal/controller/report"
+	"github.com/pedalion/pedalion/internal/controller/report/shard"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/lookup"
+)
+
+// reportsPart keeps policy reports. Every manager reports what it judged; those with the reports role also scan.
+type reportsPart struct {
+	options             report.Options
+	enabled             bool
+	ruleTypes, verdicts []string
+	selector            string
+	skipFilters         bool
+}
+
+func (p *reportsPart) bindFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&p.enabled, "policy-reports", true,
+		"Keep policy reports. Without them, scans give only events and metrics.")
+	flags.BoolVar(&p.options.Admission, "admission-reports", true,
+		"Report what admission finds for the rules that scans do not run.")
+	flags.StringSliceVar(&p.ruleTypes, "enable-reporting",
+		[]string{"validate", "mutate", "mutateExisting", "generate", "imageVerify"}, "The types of rule to report.")
+	flags.StringSliceVar(&p.verdicts, "allowed-results",
+		[]string{"pass", "fail", "error", "warn", "skip"}, "The verdicts to report.")
+	flags.BoolVar(&p.options.Scans, "background-scan", true, "Scan existing resources.")
+	flags.DurationVar(&p.options.Interval, "background-scan-interval", time.Hour,
+		"How often to scan again what depends on outside data, the clock or a status.")
+	flags.IntVar(&p.options.Workers, "background-scan-workers", 8, "How many resources a scan works on at once.")
+	flags.Float64Var(&p.options.QPS, "background-scan-qps", 300,
+		"The most API requests a second for reading resources and writing reports.")
+	flags.StringSliceVar(&p.options.Namespaces.Names, "background-scan-namespaces", nil,
+		"The namespaces to scan, with wildcards; a leading ! excludes. Empty means all.")
+	flags.StringVar(&p.selector, "background-scan-namespace-selector", "",
+		"A label selector that scanned namespaces must fit.")
+	flags.BoolVar(&p.skipFilters, "skip-resource-filters", true, "Scan what resourceFilters keep from admission too.")
+}
+
+func (p *reportsPart) setup(a *app) error {
+	if err := p.complete(); err != nil {
+		return err
+	}
+	p.options.Scanner = a.has(lookup.Reports)
+	direct, err := a.directClient()
+	if err != nil {
+		return err
+	}
+	hostname, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	reconciler := report.New(report.Dependencies{
+		Client: direct, Namespaces: a.mgr.GetCache(), Ring: shard.New(direct, a.namespace, hostname),
+		Account: a.cluster.As(lookup.Reports), Catalog: a.cluster.Catalog(), Engine: a.engines[lookup.Reports],
+		Policies: a.policies, Settings: a.settings,
+		Observer: a.observer, Notifier: a.notifier, Metrics: a.metrics,
+	}, p.options)
+	a.observer.ReportTo(reconciler)
+	return reconciler.SetupWithManager(a.ctx, a.mgr)
+}
+
+// complete checks the flags, and fills in the options that are made from them.
+func (p *reportsPart) complete() error {
+	o := &p.options
+	o.ObeyResourceFilters = !p.skipFilters
+	var typesErr, verdictsErr, selectorErr error
+	o.RuleTypes, typesErr = chosen("--enable-reporting", p.ruleTypes, map[string]engine.RuleType{
+		"validate": engine.Validate, "mutate": engine.Mutate, "mutateExisting": engine.MutateExisting,
+		"generate": engine.Generate, "imageVerify": engine.VerifyImages,
+	})
+	// A verdict is judged before the failure of an unscored policy becomes a warning, so warn selects nothing.
+	o.Verdicts, verdictsErr = chosen("--allowed-results", p.verdicts, map[string]engine.Status{
+		"pass": engine.Pass, "fail": engine.Fail, "error": engine.Error, "skip": engine.Skip, "warn": "warn",
+	})
+	if !p.enabled {
+		o.Verdicts = nil
+	}
+	if p.selector != "" {
+		if o.Namespaces.Labels, selectorErr = labels.Parse(p.selector); selectorErr != nil {
+			selectorErr = fmt.Errorf("--background-scan-namespace-selector: %w", selectorErr)
+		}
+	}
+	return errors.Join(typesErr, verdictsErr, selectorErr,
+		positive("--background-scan-interval", o.Interval),
+		positive("--background-scan-workers", o.Workers),
+		positive("--background-scan-qps", o.QPS))
+}
+
+func positive[T time.Duration | int | float64](flag string, value T) error {
+	if value > 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %v is not above zero", flag, value)
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	wgpolicy "github.com/pedalion/pedalion/api/wgpolicyk8s/v1alpha2"
+)
+
+func TestStore(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "store")
+}
+
+var pod = Resource{Group{schema.GroupKind{Kind: "Pod"}, "shop"}, "v1", "web", "uid"}
+
+func result(rule, verdict string, second int64) wgpolicy.Result {
+	return wgpolicy.Result{Policy: "p", Rule: rule, Result: verdict, Timestamp: metav1.Timestamp{Seconds: second}}
+}
+
+func only(rule string) func(RuleKey) bool { return func(key RuleKey) bool { return key.Rule == rule } }
+
+var _ = Describe("a report", func() {
+	stored := []wgpolicy.Result{result("a", "pass", 1), result("b", "fail", 1)}
+
+	DescribeTable("needs a write only if it would change", func(fresh []wgpolicy.Result, carried string, current bool) {
+		Expect(isCurrent(linesOf(stored), fresh, only(carried))).To(Equal(current))
+	},
+		Entry("later, in another order", []wgpolicy.Result{result("b", "fail", 2), result("a", "pass", 2)}, "", true),
+		Entry("with the rest carried over", []wgpolicy.Result{result("a", "pass", 2)}, "b", true),
+		Entry("with the rest gone", []wgpolicy.Result{result("a", "pass", 2)}, "", false),
+		Entry("with another verdict", []wgpolicy.Result{result("a", "skip", 2)}, "b", false),
+		Entry("with another property", []wgpolicy.Result{{Policy: "p", Rule: "a", Result: "pass", Properties: map[string]string{"x": ""}}}, "b", false),
+		Entry("with a new rule", append(slices.Clone(stored), result("c", "pass", 2)), "", false),
+	)
+
+	It("keeps the time of a result that says the same, and tells what changed", func() {
+		before := append(slices.Clone(stored), result("c", "fail", 1), result("d", "skip", 1))
+		after := mergeResults(before, []wgpolicy.Result{result("a", "pass", 2), result("b", "pass", 2)}, only("d"))
+		Expect(after).To(ConsistOf(result("a", "pass", 1), result("b", "pass", 2), result("d", "skip", 1)))
+		Expect(changes(linesOf(before), after)).To(ConsistOf(
+			Change{RuleKey: RuleKey{"p", "b"}, Before: "fail", After: "pass"},
+			Change{RuleKey: RuleKey{"p", "c"}, Before: "fail"}))
+	})
+
+	It("is trimmed of passes first, and says so", func() {
+		results := []wgpolicy.Result{result("zz", "fail", 1)}
+		for i := range 100 {
+			results = append(results, result(fmt.Sprint("r", i), "pass", 1))
+			results[i].Message = strings.Repeat("x", 8000)
+		}
+		report := newReport(pod)
+		kept := fill(report, results)
+		Expect(len(kept)).To(BeNumerically("~", maxReportSize/8000, 1))
+		Expect(kept[len(kept)-1].Rule).To(Equal("zz"))
+		Expect(report.GetAnnotations()).To(HaveKeyWithValue(TrimmedAnnotation, strconv.Itoa(101-len(kept))))
+		Expect(contentOf(report).Summary).To(Equal(wgpolicy.Summary{Fail: 1, Pass: len(kept) - 1}))
+	})
+
+	It("is followed through late echoes to its deletion, with the totals in step", func() {
+		drifts := 0
+		s := New(Options{Drifted: func(Resource) { drifts++ }})
+		at := func(version string, results ...wgpolicy.Result) metav1.Object {
+			report := newReport(pod)
+			report.SetResourceVersion(version)
+			fill(report, results)
+			return report
+		}
+		for _, report := range []metav1.Object{at("10", stored...), at("9", stored[0]), at("11", stored...)} {
+			s.observe(report, outlineOf(report))
+		}
+		Expect(s.Total("p")).To(Equal(wgpolicy.Summary{Pass: 1, Fail: 1}))
+		Expect(drifts).To(Equal(1))
+
+		s.observe(at("12"), nil)
+		Expect(s.Total("p")).To(BeZero())
+		Expect(s.Groups()).To(BeEmpty())
+		Expect(drifts).To(Equal(2))
+	})
+})
