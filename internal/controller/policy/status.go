@@ -45,7 +45,7 @@ func describeRule(rule *engine.Rule, registered *webhookconfig.Policy) kyvernov1
 		Name:       rule.Name,
 		Type:       string(rule.Type),
 		Action:     rule.Action,
-		Intercepts: webhookconfig.Describe(family),
+		Intercepts: webhookconfig.Intercepted(family),
 		Needs:      rule.Needs.Outside,
 		Scanned:    judges && rule.Program.Spec.BackgroundEnabled() && !registered.Native,
 	}

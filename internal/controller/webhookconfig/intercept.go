@@ -118,9 +118,9 @@ func (r *registrar) resolve(into intercepts, written string, set operations) {
 		into[literal] |= set
 		return
 	}
-	found := false
+	found, onlySubresources := false, kind.Subresource == "*" && kind.Kind != "*"
 	for _, served := range r.served {
-		if kind.Fits(served.Kind, served.Subresource) {
+		if kind.Fits(served.Kind, served.Subresource) && (served.Subresource != "" || !onlySubresources) {
 			into[resource{served.GVR.Group, served.GVR.Version, served.Name(), scopeOf(served.Namespaced)}] |= set
 			found = true
 		}
@@ -189,8 +189,8 @@ func generatedKinds(generate *kyvernov1.Generation) []string {
 	return slices.DeleteFunc(kinds, func(kind string) bool { return strings.Contains(kind, "{{") })
 }
 
-// Describe lists what the webhooks intercept for some rules, in lines such as "deployments.apps: CREATE, UPDATE".
-func Describe(registrations []Registration) []string {
+// Intercepted lists what the webhooks intercept for some rules, in lines such as "deployments.apps: CREATE, UPDATE".
+func Intercepted(registrations []Registration) []string {
 	byName := map[string]operations{}
 	for _, registration := range registrations {
 		for _, in := range []intercepts{registration.mutating, registration.validating} {

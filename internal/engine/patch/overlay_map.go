@@ -109,7 +109,8 @@ func (o *mapOverlay) mergeFields(v values, object map[string]any, s *schema) (ma
 		if err != nil {
 			return nil, underKey(key, err)
 		}
-		if !changed && !(present && removes(f.value, v)) {
+		// A null also takes out a null, and creates a missing map like any other value does.
+		if !changed && (!removes(f.value, v) || (!present && object != nil)) {
 			continue
 		}
 		if merged == nil {
