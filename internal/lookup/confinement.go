@@ -72,7 +72,7 @@ func (c *confinement) check(request *http.Request) error {
 // CheckPath returns an OutsideError unless a decoded API path stays inside namespace.
 // The Namespace object itself may be read, but not changed.
 func CheckPath(namespace, method, apiPath string) error {
-	if path.Clean(apiPath) != strings.TrimSuffix(apiPath, "/") {
+	if clean := path.Clean(apiPath); apiPath != clean && apiPath != clean+"/" {
 		return outsidef("path %s has empty, . or .. segments, which namespaced policies may not use", apiPath)
 	}
 	named, below, found := splitAtNamespace(apiPath)

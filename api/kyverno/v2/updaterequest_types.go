@@ -97,6 +97,8 @@ type Change struct {
 
 // PolicyWideWork brings what a policy has generated, and what it applies to, in line with the policy.
 type PolicyWideWork struct {
+	// Revision is the policy's UID and generation when the work was asked for, or empty once it is deleted.
+	Revision string `json:"revision,omitempty"`
 	// CopiesOf limits the work to the copies of one source.
 	CopiesOf *kyvernov1.ResourceSpec `json:"copiesOf,omitempty"`
 	// LastSeen holds the policy's generate rules as they last were, which decides for those that are gone.

@@ -233,6 +233,10 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  revision:
+                    description: Revision is the policy's UID and generation when
+                      the work was asked for, or empty once it is deleted.
+                    type: string
                 type: object
               requestType:
                 description: Type is generate or mutate. The cel- types belong to

@@ -8,10 +8,11 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
 // LedgerName is the name of the ledger's ConfigMap, in the manager's namespace.
@@ -20,15 +21,18 @@ const LedgerName = "pedalion-generated-kinds"
 // Ledger remembers which kinds have been generated. Once a policy is gone nothing else tells where to look for its
 // objects, short of listing every kind in the cluster. Losing the ledger can leave objects behind, but never delete one.
 type Ledger struct {
-	configMaps corev1client.ConfigMapInterface
+	client client.Client
+	name   client.ObjectKey
 
 	mu      sync.Mutex
 	entered map[schema.GroupKind]bool
 }
 
-// NewLedger returns the ledger that is kept among configMaps.
-func NewLedger(configMaps corev1client.ConfigMapInterface) *Ledger {
-	return &Ledger{configMaps: configMaps, entered: map[schema.GroupKind]bool{}}
+// NewLedger returns the ledger that is kept in namespace. The client must not read from a cache.
+func NewLedger(direct client.Client, namespace string) *Ledger {
+	return &Ledger{
+		client: direct, name: client.ObjectKey{Namespace: namespace, Name: LedgerName}, entered: map[schema.GroupKind]bool{},
+	}
 }
 
 // Enter records a kind. It is called before an object of that kind is written.
@@ -46,22 +50,11 @@ func (l *Ledger) Enter(ctx context.Context, kind schema.GroupKind) error {
 }
 
 func (l *Ledger) store(ctx context.Context, kind schema.GroupKind) error {
-	ledger, err := l.configMaps.Get(ctx, LedgerName, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		ledger = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: LedgerName}, Data: map[string]string{kind.String(): ""}}
-		_, err = l.configMaps.Create(ctx, ledger, metav1.CreateOptions{})
-		return err
-	}
-	if err != nil {
-		return err
-	}
-	if _, present := ledger.Data[kind.String()]; present {
+	ledger := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: l.name.Namespace, Name: l.name.Name}}
+	_, err := controllerutil.CreateOrUpdate(ctx, l.client, ledger, func() error {
+		ledger.Data = labels.Merge(ledger.Data, labels.Set{kind.String(): ""})
 		return nil
-	}
-	data := map[string]string{kind.String(): ""}
-	maps.Copy(data, ledger.Data)
-	ledger.Data = data
-	_, err = l.configMaps.Update(ctx, ledger, metav1.UpdateOptions{})
+	})
 	return err
 }
 
@@ -69,11 +62,8 @@ func (l *Ledger) store(ctx context.Context, kind schema.GroupKind) error {
 func (l *Ledger) Kinds(ctx context.Context) ([]schema.GroupKind, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	ledger, err := l.configMaps.Get(ctx, LedgerName, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		ledger, err = &corev1.ConfigMap{}, nil
-	}
-	if err != nil {
+	var ledger corev1.ConfigMap
+	if err := l.client.Get(ctx, l.name, &ledger); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading ConfigMap %s: %w", LedgerName, err)
 	}
 	// What someone took out of the ConfigMap is entered again on its next use.

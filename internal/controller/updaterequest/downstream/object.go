@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/pedalion/pedalion/internal/engine/document"
 )
@@ -45,25 +46,23 @@ func Version(object map[string]any) string {
 	return document.String(object, "metadata", "resourceVersion")
 }
 
+// OfAnyPolicy selects all generated objects.
+const OfAnyPolicy = ManagedByLabel + "=" + managedBy + "," + PolicyNameLabel
+
 // OfPolicy selects what a policy has generated.
 func OfPolicy(policy types.NamespacedName) labels.Set {
 	return labels.Set{ManagedByLabel: managedBy, PolicyNameLabel: policy.Name, PolicyNamespaceLabel: policy.Namespace}
 }
 
-// OfTriggersLike selects what a policy has generated for triggers of this one's kind and namespace.
-func OfTriggersLike(policy types.NamespacedName, trigger Ref) labels.Set {
-	return labels.Merge(OfPolicy(policy),
-		labels.Set{triggerPrefix + "kind": trigger.Kind, triggerPrefix + "namespace": trigger.Namespace})
-}
-
-// OfTrigger selects what a policy has generated for a trigger, except where it has joined another trigger.
-func OfTrigger(policy types.NamespacedName, trigger Ref) labels.Set {
-	return labels.Merge(OfTriggersLike(policy, trigger), labels.Set{triggerPrefix + "uid": trigger.UID})
-}
-
-// OfSeveralTriggers selects the shared objects of a policy.
-func OfSeveralTriggers(policy types.NamespacedName) labels.Set {
-	return labels.Merge(OfPolicy(policy), labels.Set{SharedLabel: "true"})
+// OfTrigger returns the selectors that between them find all that a policy has generated for a trigger, and more:
+// what names its UID, what is shared, and what an old version of Kyverno labelled with its name.
+func OfTrigger(policy types.NamespacedName, trigger Ref) []labels.Set {
+	with := func(key, value string) labels.Set { return labels.Merge(OfPolicy(policy), labels.Set{key: value}) }
+	selectors := []labels.Set{with(triggerPrefix+"uid", trigger.UID), with(SharedLabel, "true")}
+	if trigger.Name != "" && len(validation.IsValidLabelValue(trigger.Name)) == 0 {
+		selectors = append(selectors, with(triggerPrefix+"name", trigger.Name))
+	}
+	return selectors
 }
 
 // OfSourcesLike selects a policy's copies of sources of this one's kind and namespace.

@@ -138,6 +138,16 @@ func (r *Record) Join(trigger Ref) {
 	r.Shared = true
 }
 
+// Renew puts each trigger in the place of the listed one that it is, or whose name it bears. It adds none.
+func (r *Record) Renew(triggers []Ref) {
+	r.Triggers = slices.Clone(r.Triggers)
+	for i, listed := range r.Triggers {
+		if at := slices.IndexFunc(triggers, func(trigger Ref) bool { return Same(listed, trigger) }); at >= 0 {
+			r.Triggers[i] = triggers[at]
+		}
+	}
+}
+
 // Leave strikes off the triggers that are gone, and reports whether the object is still needed.
 // The last trigger stays listed, so that the labels always name one.
 func (r *Record) Leave(gone func(Ref) bool) (needed bool) {
@@ -165,7 +175,9 @@ func Same(a, b Ref) bool {
 }
 
 // KindOf returns the kind that a reference names.
-func KindOf(ref Ref) schema.GroupVersionKind { return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind) }
+func KindOf(ref Ref) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+}
 
 // marks returns the labels and annotations that hold the record.
 func (r *Record) marks() (labels, annotations map[string]string) {

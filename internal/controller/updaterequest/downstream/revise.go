@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	runtimeclient "sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,8 +28,14 @@ const (
 // Listed is a generated object as a listing showed it.
 type Listed struct {
 	Resource lookup.Resource
-	Meta     *metav1.PartialObjectMetadata
+	Ref      Ref
 	Record   Record
+}
+
+// AsListed returns false for an object that is not generated, or is being deleted.
+func AsListed(resource lookup.Resource, object map[string]any) (*Listed, bool) {
+	record, generated := RecordOf(object)
+	return &Listed{Resource: resource, Ref: RefTo(object), Record: record}, generated && !Terminating(object)
 }
 
 // Revise gives an object the fate that decide chooses from its record. The decision is made again whenever the
@@ -41,27 +48,36 @@ func Revise(ctx context.Context, client *lookup.Client, listed *Listed, decide f
 		return nil
 	}
 	return runtimeclient.IgnoreNotFound(retry.RetryOnConflict(contention, func() error {
-		live, err := client.Get(ctx, listed.Resource, listed.Meta.Namespace, listed.Meta.Name)
+		live, err := client.Get(ctx, listed.Resource, listed.Ref.Namespace, listed.Ref.Name)
 		if err != nil {
 			return err
 		}
 		record, generated := RecordOf(live)
+		before := record
 		if !generated || record.Policy != listed.Record.Policy || record.Rule != listed.Record.Rule ||
-			RefTo(live).UID != string(listed.Meta.UID) || Terminating(live) {
+			RefTo(live) != listed.Ref || Terminating(live) {
 			return nil
 		}
 		switch decide(&record) {
 		case Delete:
-			// Background, since a Job's Pods would otherwise be left behind.
-			return client.Delete(ctx, listed.Resource, listed.Meta.Namespace, listed.Meta.Name, listed.Meta.UID,
-				metav1.DeleteOptions{
-					Preconditions:     &metav1.Preconditions{ResourceVersion: ptr.To(Version(live))},
-					PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
-				})
+			return DeleteAsSeen(ctx, client, listed.Resource, live)
 		case Release:
 			return update(ctx, client, listed.Resource, released(live))
 		default:
+			if reflect.DeepEqual(record, before) {
+				return nil
+			}
 			return remark(ctx, client, listed.Resource, live, &record)
 		}
 	}))
+}
+
+// DeleteAsSeen deletes an object, unless it has changed since it was read.
+func DeleteAsSeen(ctx context.Context, client *lookup.Client, resource lookup.Resource, live map[string]any) error {
+	object := RefTo(live)
+	return client.Delete(ctx, resource, object.Namespace, object.Name, types.UID(object.UID), metav1.DeleteOptions{
+		Preconditions: &metav1.Preconditions{ResourceVersion: ptr.To(Version(live))},
+		// By default a Job would leave its Pods behind.
+		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+	})
 }

@@ -2,7 +2,6 @@ package downstream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -94,7 +93,7 @@ func (w *writer) enlist(ctx context.Context, live map[string]any) error {
 
 func (w *writer) synchronize(ctx context.Context, live map[string]any) error {
 	prior, ours := w.priorRecord(live)
-	if !ours {
+	if !ours || prior.Stamp.Content == "" {
 		return w.overwrite(ctx, live, &w.Record)
 	}
 	prior.Join(w.trigger())
@@ -105,7 +104,8 @@ func (w *writer) synchronize(ctx context.Context, live map[string]any) error {
 	}
 
 	record := w.Record
-	record.Triggers, record.Shared, record.Stamp.MoreTriggers = prior.Triggers, prior.Shared, prior.Stamp.MoreTriggers
+	record.Triggers, record.Shared = prior.Triggers, prior.Shared
+	record.Stamp.Depth, record.Stamp.MoreTriggers = prior.Stamp.Depth, prior.Stamp.MoreTriggers
 	record.lead(w.trigger())
 	if sameContent && w.intact(live) {
 		return remark(ctx, w.client, w.Resource, live, &record)
@@ -168,20 +168,27 @@ func update(ctx context.Context, client *lookup.Client, resource lookup.Resource
 	return err
 }
 
-// ErrSourceChanged means that a source changed before it could be labelled, so the copy in hand is out of date.
-var ErrSourceChanged = errors.New("the source changed while it was being cloned")
-
-// LabelSource marks a source, so that admission notices its changes. Cloning goes on without the right to do so.
-func LabelSource(ctx context.Context, client *lookup.Client, resource lookup.Resource, source map[string]any) error {
-	if _, labelled := document.Labels(source)[CloneSourceLabel]; labelled {
-		return nil
+// LabelSource marks a source, so that admission notices its changes, and returns it as it then is.
+// Cloning goes on if the label is refused.
+func LabelSource(
+	ctx context.Context, client *lookup.Client, resource lookup.Resource, source map[string]any,
+) (map[string]any, error) {
+	err := retry.RetryOnConflict(contention, func() error {
+		if _, labelled := document.Labels(source)[CloneSourceLabel]; labelled {
+			return nil
+		}
+		err := update(ctx, client, resource, withTexts(source, "labels", map[string]string{CloneSourceLabel: ""}))
+		if apierrors.IsConflict(err) {
+			current, err := client.Get(ctx, resource, document.Namespace(source), document.Name(source))
+			if err != nil {
+				return err
+			}
+			source = current
+		}
+		return err
+	})
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		return source, nil
 	}
-	err := update(ctx, client, resource, withTexts(source, "labels", map[string]string{CloneSourceLabel: ""}))
-	switch {
-	case apierrors.IsConflict(err):
-		return ErrSourceChanged
-	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		return nil
-	}
-	return err
+	return source, err
 }

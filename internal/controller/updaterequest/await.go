@@ -1,0 +1,101 @@
+package updaterequest
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
+	"github.com/pedalion/pedalion/internal/controller/updaterequest/downstream"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// A change is looked for often at first, since it is usually stored within milliseconds of admission.
+const (
+	shortestPoll = 20 * time.Millisecond
+	longestPoll  = 3 * time.Second
+)
+
+// afterChange does the work once the change that caused it is stored. If that never happens, the request was denied
+// after we had answered, and there is nothing to do.
+func (j *job) afterChange(ctx context.Context, work func(context.Context) error) error {
+	change := j.change()
+	if change == nil || j.request.Status.Cursor != nil {
+		return work(ctx)
+	}
+	live, err := j.read(ctx, change.Object)
+	if err != nil {
+		return j.reported(err)
+	}
+	if happened(change, live) {
+		return work(ctx)
+	}
+	if change.EarlierStored {
+		return j.doEarlier(ctx, work)
+	}
+	if time.Now().After(change.Deadline.Time) {
+		return nil
+	}
+	waited := requestTimeout - time.Until(change.Deadline.Time) - time.Second // The deadline is in whole seconds.
+	wait := &waiting{
+		state: kyvernov2.Pending, reason: "waiting for the API server to store the change to " + describe(change.Object),
+		pause: min(max(waited/2, shortestPoll), longestPoll), quiet: true,
+	}
+	if live != nil && document.UID(live) != change.Object.UID {
+		wait.state = kyvernov2.Failed
+		wait.reason = fmt.Sprintf("%s was not created: another object has its name", describe(change.Object))
+	}
+	return wait
+}
+
+// doEarlier does the work for the changes that were merged into this one, and then goes on waiting.
+func (j *job) doEarlier(ctx context.Context, work func(context.Context) error) error {
+	if err := work(ctx); err != nil {
+		return err
+	}
+	j.request.Spec.Awaits.EarlierStored = false
+	if err := j.Queue.Client.Update(ctx, j.request); err != nil {
+		return &waiting{state: kyvernov2.Pending, reason: err.Error(), pause: firstRetry, quiet: true}
+	}
+	j.request.Status.Finished, j.request.Status.Cursor = nil, nil
+	return &waiting{state: kyvernov2.Pending, pause: shortestPoll, quiet: true}
+}
+
+// happened reports whether a change is stored, or has been overtaken by the end of its object.
+func happened(change *kyvernov2.Change, live map[string]any) bool {
+	present := live != nil && (change.Object.UID == "" || document.UID(live) == change.Object.UID)
+	switch {
+	case change.Deletion:
+		return !present || downstream.Terminating(live)
+	case change.Replaces != "":
+		return !present || downstream.Version(live) != change.Replaces
+	default:
+		return present
+	}
+}
+
+// change returns what the work waits for. For a request that we did not store, that follows from its context.
+func (j *job) change() *kyvernov2.Change {
+	if spec := &j.request.Spec; spec.Awaits != nil || spec.PolicyWide != nil {
+		return spec.Awaits
+	}
+	entries := j.entries()
+	if len(entries) == 0 || !j.readable(entries[0].Trigger) {
+		return nil
+	}
+	change := &kyvernov2.Change{
+		Object:   entries[0].Trigger,
+		Deadline: metav1.NewTime(j.request.CreationTimestamp.Add(requestTimeout)),
+	}
+	switch j.operation() {
+	case engine.Create:
+		return change
+	case engine.Delete:
+		change.Deletion = true
+		return change
+	}
+	return nil
+}
