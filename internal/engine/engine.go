@@ -24,6 +24,7 @@ type Engine struct {
 	Globals    GlobalReader
 	Registry   ImageReader
 	Images     ImageVerifier
+	DryRuns    DryRunner
 	// CEL returns the cluster as the CEL rules of a policy may see it.
 	CEL func(from Origin) cel.Cluster
 

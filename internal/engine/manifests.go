@@ -41,6 +41,11 @@ func (v *manifestValidator) validate(e *Evaluation, _ jmespath.Scope, object map
 	request := manifest.Request{
 		Object: object, Verifier: e.engine.Images, Access: attestor.Access{Namespace: e.origin.Namespace},
 	}
+	if e.engine.DryRuns != nil {
+		request.DryRun = func(trial map[string]any) (map[string]any, error) {
+			return e.engine.DryRuns.DryRun(ctx, e.origin, trial)
+		}
+	}
 	message, err := v.check.Verify(ctx, request)
 	switch {
 	case errors.Is(err, attestor.ErrUnavailable):
