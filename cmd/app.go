@@ -33,6 +33,7 @@ import (
 	"github.com/pedalion/pedalion/internal/settings"
 	"github.com/pedalion/pedalion/internal/telemetry/events"
 	"github.com/pedalion/pedalion/internal/telemetry/metrics"
+	"github.com/pedalion/pedalion/internal/telemetry/notify"
 	"github.com/pedalion/pedalion/internal/telemetry/observer"
 	"github.com/pedalion/pedalion/internal/webhook"
 )
@@ -55,12 +56,14 @@ type app struct {
 	metrics      *metrics.Metrics
 	events       *events.Recorder
 	observer     *observer.Observer
+	notifier     *notify.Notifier
 	outbound     *outbound.Client
 	redis        *lookupcache.Redis
 	certificates *certificate.Keeper
 	roleReader   webhook.RoleReader
 	queue        webhook.Queue
 	ttlNotice    func(schema.GroupResource)
+	exceptions   exceptionScope
 	// configureTLS is applied when the webhook server starts, and authenticate wraps each of its handlers.
 	configureTLS func(*tls.Config)
 	authenticate func(http.Handler) http.Handler

@@ -29,6 +29,17 @@ type preparer interface {
 // parts returns the parts in the order of their set-up. Each may use what earlier ones have put in the app.
 func parts() []part {
 	return []part{
+		&outboundPart{},
+		&telemetryPart{},
+		&tlsPart{},
+		&lookupPart{},
+		&imagesPart{},
+		&policiesPart{},
+		&backgroundPart{},
+		&cleanupPart{},
+		&reportsPart{},
+		&nativePart{},
+		&ownKindsPart{},
 		&admissionPart{},
 	}
 }

@@ -39,6 +39,8 @@ type tenant struct {
 	bytes int64
 }
 
+func tenantCores() int { return max(1, runtime.GOMAXPROCS(0)/2) }
+
 func (l *load) acquire(size int64) error {
 	if l.bytes.Add(size+requestOverhead) > maxLoad {
 		l.release(size)
@@ -78,7 +80,7 @@ func (l *load) join(namespace string, size int64) *tenant {
 	t := l.tenants[namespace]
 	switch {
 	case t == nil:
-		t = &tenant{cores: semaphore.NewWeighted(int64(waitersPerCore * max(1, runtime.GOMAXPROCS(0)/2)))}
+		t = &tenant{cores: semaphore.NewWeighted(int64(waitersPerCore * tenantCores()))}
 		if l.tenants == nil {
 			l.tenants = map[string]*tenant{}
 		}
