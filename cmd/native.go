@@ -11,12 +11,10 @@ import (
 
 // nativePart translates the policies that ask for it to ValidatingAdmissionPolicies.
 type nativePart struct {
-	enabled    bool
-	exceptions exceptionScope
+	enabled bool
 }
 
 func (p *nativePart) bindFlags(flags *pflag.FlagSet) {
-	p.exceptions = exceptionScope{flags}
 	flags.BoolVar(&p.enabled, "generate-validating-admission-policy", true,
 		"Let the API server enforce the policies that set validate.cel.generate.")
 }
@@ -38,7 +36,7 @@ func (p *nativePart) setup(a *app) error {
 		Kinds:            a.cluster.Catalog(),
 		Options:          a.compile,
 		Enabled:          p.enabled,
-		HonoursException: func(namespace string) bool { return p.exceptions.whyIgnored(namespace) == "" },
+		HonoursException: func(namespace string) bool { return a.exceptions.whyIgnored(namespace) == "" },
 		Events:           a.events,
 	}
 	return reconciler.SetupWithManager(a.mgr)

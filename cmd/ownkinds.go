@@ -9,21 +9,17 @@ import (
 )
 
 // ownKindsPart serves the webhooks that check policies, exceptions and the like when they are applied.
-type ownKindsPart struct {
-	exceptions exceptionScope
-}
+type ownKindsPart struct{}
 
-func (p *ownKindsPart) bindFlags(flags *pflag.FlagSet) {
-	p.exceptions = exceptionScope{flags}
-}
+func (*ownKindsPart) bindFlags(*pflag.FlagSet) {}
 
-func (p *ownKindsPart) setup(a *app) error {
+func (*ownKindsPart) setup(a *app) error {
 	if !a.has(lookup.Admission) {
 		return nil
 	}
 	validator := &ownkinds.Validator{
 		Checker:          &policycheck.Checker{Options: a.compile, Cluster: policycheck.Live(a.cluster)},
-		IgnoredException: p.exceptions.whyIgnored,
+		IgnoredException: a.exceptions.whyIgnored,
 	}
 	for _, path := range []string{
 		ownkinds.PolicyPath, ownkinds.ExceptionPath, ownkinds.GlobalContextPath, ownkinds.CleanupPath,
@@ -34,16 +30,17 @@ func (p *ownKindsPart) setup(a *app) error {
 	return nil
 }
 
-// exceptionScope reads the flags that say which PolicyExceptions count.
+// exceptionScope says which PolicyExceptions count.
 type exceptionScope struct {
-	flags *pflag.FlagSet
+	enabled bool
+	// namespace is one namespace, "*" for all, or empty for none.
+	namespace string
 }
 
 // whyIgnored says why the exceptions of a namespace have no effect, or returns "" if they have.
 func (s exceptionScope) whyIgnored(namespace string) string {
-	enabled, _ := s.flags.GetBool("enable-policy-exception")
-	switch honoured, _ := s.flags.GetString("exception-namespace"); {
-	case !enabled:
+	switch honoured := s.namespace; {
+	case !s.enabled:
 		return "PolicyException resources would not be processed until it is enabled."
 	case honoured == "":
 		return "The exceptionNamespace flag is not set, so this exception has no effect."

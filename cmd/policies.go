@@ -39,6 +39,7 @@ func (p *policiesPart) setup(a *app) error {
 	if seconds := p.webhooks.TimeoutSeconds; seconds < 1 || seconds > webhookconfig.MaxTimeoutSeconds {
 		return fmt.Errorf("--webhook-timeout: %d is not between 1 and %d", seconds, webhookconfig.MaxTimeoutSeconds)
 	}
+	a.exceptions = exceptionScope{enabled: p.exceptions, namespace: p.exceptionNamespace}
 	if !p.exceptions {
 		p.exceptionNamespace = ""
 	}
