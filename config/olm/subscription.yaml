@@ -1,7 +1,8 @@
 apiVersion: operators.coreos.com/v1alpha1
 kind: CatalogSource
 metadata:
-  name: pedalion
+  # OLM runs the catalog under a ServiceAccount of this name, which must not be the manager's.
+  name: pedalion-catalog
   namespace: kyverno
   labels:
     app.kubernetes.io/instance: pedalion
@@ -31,5 +32,5 @@ metadata:
 spec:
   name: pedalion
   channel: stable
-  source: pedalion
+  source: pedalion-catalog
   sourceNamespace: kyverno
