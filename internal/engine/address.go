@@ -17,10 +17,13 @@ func renderAddress(address *template.String, scope jmespath.Scope) (string, erro
 		return "", err
 	}
 	text := ""
-	for _, part := range parts {
-		if !part.Data || text == "" {
+	for i, part := range parts {
+		if !part.Data || text == "" || text == "/" {
 			text += part.Text
 			continue
+		}
+		if part.Text == "" && isWholeSegment(text, parts[i+1:]) {
+			return "", callError{fmt.Errorf("the segment after %s is empty", text)}
 		}
 		escaped, err := escapeAfter(text, part.Text)
 		if err != nil {
@@ -29,10 +32,24 @@ func renderAddress(address *template.String, scope jmespath.Scope) (string, erro
 		text += escaped
 	}
 	path, _, _ := strings.Cut(text, "?")
+	if decoded, err := url.PathUnescape(path); err == nil {
+		path = decoded
+	}
 	if path += "/"; strings.Contains(path, "/../") || strings.Contains(path, "/./") {
 		return "", fmt.Errorf("the address %q has a . or .. segment", text)
 	}
 	return text, nil
+}
+
+// isWholeSegment reports whether nothing else stands in a path's segment. Left empty, it would turn the address of
+// one object into that of a list.
+func isWholeSegment(before string, after []template.Part) bool {
+	rest := ""
+	for _, part := range after {
+		rest += part.Text
+	}
+	return strings.HasSuffix(before, "/") && !strings.Contains(before, "?") &&
+		(rest == "" || rest[0] == '/' || rest[0] == '?')
 }
 
 func escapeAfter(before, data string) (string, error) {
@@ -45,11 +62,15 @@ func escapeAfter(before, data string) (string, error) {
 			return "", fmt.Errorf("%q cannot be part of a host name", data)
 		}
 		return data, nil
-	case before == "/apis/":
-		// An apiVersion is two segments.
-		if group, version, ok := strings.Cut(data, "/"); ok {
-			return url.PathEscape(group) + "/" + url.PathEscape(version), nil
-		}
+	case isURL:
+		return url.PathEscape(data), nil
+	}
+	// The API server decodes a path before it splits it, so there a slash cannot be escaped.
+	if group, version, ok := strings.Cut(data, "/"); ok && before == "/apis/" && !strings.Contains(version, "/") {
+		return url.PathEscape(group) + "/" + url.PathEscape(version), nil
+	}
+	if strings.Contains(data, "/") {
+		return "", callError{fmt.Errorf("%q cannot be one segment of an API path", data)}
 	}
 	return url.PathEscape(data), nil
 }

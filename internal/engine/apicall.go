@@ -80,18 +80,7 @@ func (a *apiCallEntry) load(e *Evaluation, scope jmespath.Scope) (any, error) {
 	if e.engine.APIs == nil {
 		return nil, ErrDisabled
 	}
-	call, err := a.call(scope)
-	if err != nil {
-		return nil, fmt.Errorf("failed to fetch data for APICall: failed to substitute variables: %w", err)
-	}
-	value, err := e.lookup(call.Key(), func() (reply, error) {
-		body, err := e.engine.APIs.Call(e.runtime.Context, e.origin, call)
-		if err != nil {
-			return reply{}, callError{err}
-		}
-		value, err := document.Decode(body)
-		return reply{value, len(body)}, err
-	})
+	value, err := a.fetch(e, scope)
 	_, callFailed := errors.AsType[callError](err)
 	switch {
 	case err == nil:
@@ -101,6 +90,25 @@ func (a *apiCallEntry) load(e *Evaluation, scope jmespath.Scope) (any, error) {
 	default:
 		return nil, failure(err, "failed to fetch data for APICall")
 	}
+}
+
+func (a *apiCallEntry) fetch(e *Evaluation, scope jmespath.Scope) (any, error) {
+	call, err := a.call(scope)
+	if _, tokenFailed := errors.AsType[*template.Error](err); tokenFailed {
+		// Not wrapped: the token may have read another call that failed, which this entry's default does not cover.
+		return nil, errors.New("failed to substitute variables: " + err.Error())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.lookup(call.Key(), func() (reply, error) {
+		body, err := e.engine.APIs.Call(e.runtime.Context, e.origin, call)
+		if err != nil {
+			return reply{}, callError{err}
+		}
+		value, err := document.Decode(body)
+		return reply{value, len(body)}, err
+	})
 }
 
 func (a *apiCallEntry) call(scope jmespath.Scope) (*Call, error) {

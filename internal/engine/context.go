@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -123,30 +122,44 @@ func (c *compiler) variableEntry(spec *kyvernov1.ContextEntry, path *field.Path)
 	}
 }
 
-func (v *variableEntry) load(_ *Evaluation, scope jmespath.Scope) (any, error) {
+func (v *variableEntry) load(e *Evaluation, scope jmespath.Scope) (any, error) {
+	value, err := v.compute(e, scope)
+	_, tokenFailed := err.(*template.Error) //nolint:errorlint // One further down belongs to another entry.
+	switch {
+	case tokenFailed:
+		return nil, fmt.Errorf("failed to substitute variables in context entry %s: %w", v.name, err)
+	case err != nil:
+		return nil, err
+	case value == nil:
+		return nil, fmt.Errorf("failed to add context entry for variable %s since it evaluated to nil", v.name)
+	}
+	// Entries that each repeat the one before would double in size without taking any memory.
+	return value, jmespath.CheckSize(value)
+}
+
+func (v *variableEntry) compute(e *Evaluation, scope jmespath.Scope) (any, error) {
 	var input any
 	if v.value != nil {
 		var err error
 		if input, err = v.value.Eval(scope); err != nil {
-			return nil, fmt.Errorf("failed to substitute variables in context entry %s: %w", v.name, err)
+			return nil, err
 		}
 	}
 	value, err := v.search(input, scope)
-	_, tokenFailed := errors.AsType[*template.Error](err)
-	switch {
-	case tokenFailed:
-		return nil, fmt.Errorf("failed to substitute variables in context entry %s: %w", v.name, err)
-	case v.fallback != nil && (err != nil || value == nil):
-		if value, err = v.fallback.Eval(scope); err != nil {
-			return nil, fmt.Errorf("failed to substitute variables in context entry %s: %w", v.name, err)
+	if token, failed := err.(*template.Error); failed { //nolint:errorlint // As in load.
+		if wrong, ok := token.Cause.(*template.NotStringError); ok { //nolint:errorlint // Likewise.
+			return nil, fmt.Errorf("jmespath value must be a string %s %s: %v", v.name, v.query.Source(), wrong.Value)
 		}
+		return nil, err
+	}
+	switch {
+	case v.fallback != nil && !e.exhausted(err) && (err != nil || value == nil && v.value == nil):
+		return v.fallback.Eval(scope)
 	case err != nil:
 		return nil, fmt.Errorf("failed to apply jmespath %s to variable %v: %w", v.query.Source(), input, err)
+	default:
+		return value, nil
 	}
-	if value == nil {
-		return nil, fmt.Errorf("failed to add context entry for variable %s since it evaluated to nil", v.name)
-	}
-	return value, nil
 }
 
 func (v *variableEntry) search(input any, scope jmespath.Scope) (any, error) {

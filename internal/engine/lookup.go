@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -21,7 +22,11 @@ type lookups struct {
 	labelsErr  error
 
 	replies sync.Map // lookupKey to func() (reply, error)
+	kept    atomic.Int64
 }
+
+// maxKept is how many bytes of replies one request remembers.
+const maxKept = 16 << 20
 
 // lookupKey includes the asking policy's namespace, since that decides what it may read.
 type lookupKey struct{ namespace, what string }
@@ -43,10 +48,14 @@ func (e *Evaluation) namespaceLabels() (map[string]string, error) {
 
 // lookup fetches something once for the request, and counts it against the running rule's limit.
 func (e *Evaluation) lookup(what string, fetch func() (reply, error)) (any, error) {
-	shared, _ := e.lookups.replies.LoadOrStore(lookupKey{e.origin.Namespace, what}, sync.OnceValues(fetch))
+	key := lookupKey{e.origin.Namespace, what}
+	shared, known := e.lookups.replies.LoadOrStore(key, sync.OnceValues(fetch))
 	got, err := shared.(func() (reply, error))()
 	if err != nil {
 		return nil, err
+	}
+	if !known && e.lookups.kept.Add(int64(got.size)) > maxKept {
+		e.lookups.replies.Delete(key)
 	}
 	e.noteSecrets(got.value)
 	if e.loaded += int64(got.size); e.settings.MaxContextSize > 0 && e.loaded > e.settings.MaxContextSize {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -73,6 +74,8 @@ func (l *loop) elements(scope jmespath.Scope) ([]any, error) {
 // preconditionError marks an element whose preconditions could not be evaluated.
 type preconditionError struct{ error }
 
+func (p preconditionError) Unwrap() error { return p.error }
+
 // visit returns the scope of an element, or nil if the element is null or its preconditions do not hold.
 func (e *Evaluation) visit(element *elementScope) (jmespath.Scope, error) {
 	if element.element == nil {
@@ -84,6 +87,7 @@ func (e *Evaluation) visit(element *elementScope) (jmespath.Scope, error) {
 	if e.runtime.Context.Err() != nil {
 		return nil, context.Cause(e.runtime.Context)
 	}
+	e.loaded = 0 // What an earlier element loaded is out of scope.
 	scope, err := e.declare(e.resupplied(element, "element"), element.loop.context)
 	if err != nil || element.loop.preconditions == nil {
 		return scope, err
@@ -99,4 +103,11 @@ func (e *Evaluation) visit(element *elementScope) (jmespath.Scope, error) {
 		return nil, preconditionError{err}
 	}
 	return nil, nil
+}
+
+// exhausted reports whether an error comes from a limit or from the deadline. Such an error is never passed over,
+// or a requester could evade a rule by sending something large.
+func (e *Evaluation) exhausted(err error) bool {
+	return err != nil && (e.runtime.Context.Err() != nil ||
+		errors.Is(err, jmespath.ErrTooLarge) || errors.Is(err, template.ErrTooLong))
 }

@@ -44,6 +44,9 @@ func (loops forEachValidator) validate(e *Evaluation, scope jmespath.Scope, subj
 	for i := range loops {
 		l := &loops[i]
 		elements, err := l.elements(scope)
+		if e.exhausted(err) {
+			return errorf("failed to evaluate list: %v", err)
+		}
 		if err != nil && !jmespath.IsMissingKey(err) {
 			listErr = err
 		}
@@ -82,9 +85,8 @@ func (l *validateLoop) validate(e *Evaluation, element *elementScope, subject ma
 	scope, err := e.visit(element)
 	if scope == nil {
 		// Policies rely on an element being passed over when its preconditions cannot be evaluated.
-		// A lookup that ran out of time is no such case.
 		_, inPreconditions := errors.AsType[preconditionError](err)
-		if err == nil || inPreconditions && e.runtime.Context.Err() == nil {
+		if err == nil || inPreconditions && !e.exhausted(err) {
 			return Verdict{}
 		}
 		return errorf("validation failure: %v", err)

@@ -39,7 +39,7 @@ type Reconciler struct {
 	Client   client.Client
 	Cluster  *lookup.Cluster
 	Fetchers map[lookup.Role]Fetcher
-	// Reporter is the role whose outcome the status and the events tell.
+	// Reporter is the role whose outcome the status and the events tell. It is empty where another process reports.
 	Reporter lookup.Role
 	Events   *events.Recorder
 
@@ -72,7 +72,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	latest := r.feed(r.entry(&object), r.Reporter).latest.Load()
+	running := r.entry(&object)
+	if r.Reporter == "" {
+		return ctrl.Result{}, nil
+	}
+	latest := r.feed(running, r.Reporter).latest.Load()
 	if latest == nil {
 		return ctrl.Result{}, nil
 	}

@@ -91,6 +91,14 @@ func (e *evaluation) reserveCopy(value any) error {
 	return e.reserve(Size(value, maxBuilt-e.built))
 }
 
+// CheckSize returns ErrTooLarge for a document that is larger than an expression may build.
+func CheckSize(value any) error {
+	if Size(value, maxBuilt) > maxBuilt {
+		return ErrTooLarge
+	}
+	return nil
+}
+
 // Size estimates the bytes of a document. It stops counting once past limit.
 func Size(value any, limit int) int {
 	size := 0

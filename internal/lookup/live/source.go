@@ -44,6 +44,12 @@ type Shared struct {
 	CountLookup func(cache string, hit bool)
 }
 
+// NewReplies returns a cache for Shared.Replies. Redis may be nil.
+func NewReplies(redis *cache.Redis) *cache.Cache[[]byte] {
+	undecoded := func(reply []byte) ([]byte, error) { return reply, nil }
+	return cache.New(cache.Options{Name: "apicall", Shared: redis}, undecoded)
+}
+
 // Source reads the cluster as one role.
 type Source struct {
 	shared     *Shared
