@@ -45,6 +45,8 @@ type Detail struct {
 	Source *field.Path
 	// Mismatches say where each pattern that was tried differs from the object.
 	Mismatches []*pattern.Mismatch
+	// Element is the innermost foreach element that failed a validate rule.
+	Element any
 	// Properties go into the rule's entry in a report.
 	Properties map[string]string
 	// Exceptions are those that made the rule skip, by name.

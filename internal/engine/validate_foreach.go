@@ -94,6 +94,9 @@ func (l *validateLoop) validate(e *Evaluation, element *elementScope, subject ma
 	verdict := l.body.validate(e, scope, subject)
 	if verdict.Status == Fail || verdict.Status == Error {
 		verdict.Message = "validation failure: " + verdict.Message
+		if detail := verdict.detail(); detail.Element == nil {
+			detail.Element = element.element
+		}
 	}
 	return verdict
 }

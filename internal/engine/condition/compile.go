@@ -74,10 +74,12 @@ func (c *compiler) list(raw any, path *field.Path) []condition {
 
 func (c *compiler) condition(object map[string]any, path *field.Path) condition {
 	c.onlyFields(object, path, "key", "operator", "value", "message")
+	name, _ := object["operator"].(string)
 	compiled := condition{
 		path:     path,
+		name:     name,
 		key:      c.value(object["key"], path.Child("key")),
-		operator: c.operator(object["operator"], path.Child("operator")),
+		operator: c.operator(name, path.Child("operator")),
 		value:    c.value(object["value"], path.Child("value")),
 	}
 	if value, isConstant := compiled.value.Constant(); isConstant {
@@ -97,12 +99,11 @@ func (c *compiler) value(raw any, path *field.Path) *template.Value {
 	return value
 }
 
-func (c *compiler) operator(raw any, path *field.Path) operator {
-	name, _ := raw.(string)
+func (c *compiler) operator(name string, path *field.Path) operator {
 	found, known := operators[name]
 	if !known {
 		c.report(field.Invalid(path, name, "entered value of `operator` is invalid"+suggest.Hint(name, Operators())))
-		return operator{prepare: newOperand, test: func(any, *operand) bool { return false }}
+		return operator{newOperand, func(any, *operand) bool { return false }, "Equals"}
 	}
 	return found
 }

@@ -33,9 +33,19 @@ type Outcome struct {
 	Decided *field.Path
 }
 
+// Comparison is one condition as it ran. A Runtime's Trace is told each, under the condition's path.
+type Comparison struct {
+	Key, Value any
+	Operator   string
+	Holds      bool
+	// Incomparable is set if the opposite operator is false too: the key is null, or the types do not go together.
+	Incomparable bool
+}
+
 type condition struct {
 	path     *field.Path
 	key      *template.Value
+	name     string // of the operator
 	operator operator
 	value    *template.Value
 	literal  *operand           // the value, prepared, if it holds no tokens
@@ -128,5 +138,10 @@ func (c *condition) eval(scope jmespath.Scope) (bool, error) {
 		}
 		value = c.operator.prepare(raw)
 	}
-	return key != nil && c.operator.test(key, value), nil
+	holds := key != nil && c.operator.test(key, value)
+	if trace := scope.Runtime().Trace; trace != nil {
+		incomparable := key == nil || !holds && !operators[c.operator.opposite].test(key, value)
+		trace(c.path.String(), Comparison{key, value.raw, c.name, holds, incomparable}, nil)
+	}
+	return holds, nil
 }

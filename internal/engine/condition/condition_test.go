@@ -140,6 +140,16 @@ var _ = Describe("A block", func() {
 		Entry("and lets an empty any hold", "{any: []}", true),
 	)
 
+	It("tells the trace which conditions could not compare", func() {
+		in, incomparable := scopeOf("{}"), map[string]bool{}
+		in.runtime.Trace = func(path string, value any, _ error) {
+			incomparable[path] = value.(condition.Comparison).Incomparable
+		}
+		Expect(compile(fromYAML(`any: [{key: 2, operator: LessThan, value: 1}, {key: 1Gi, operator: LessThan, value: 1}]`)).
+			Eval(in)).To(HaveField("Holds", false))
+		Expect(incomparable).To(Equal(map[string]bool{"conditions.any[0]": false, "conditions.any[1]": true}))
+	})
+
 	It("reports every fault with its field", func() {
 		_, faults := condition.Compile(fromYAML(`{alll: [], any: [{key: "{{ a. }}", operator: Equls}, 3]}`), path)
 		Expect(faults).To(HaveExactElements(

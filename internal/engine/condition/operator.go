@@ -10,30 +10,32 @@ type operator struct {
 	// prepare reads the value. It runs once if the value holds no tokens.
 	prepare func(value any) *operand
 	test    func(key any, value *operand) bool
+	// opposite names the operator that holds wherever this one can compare and does not.
+	opposite string
 }
 
 var operators = map[string]operator{
-	"Equals":    {newOperand, equals},
-	"Equal":     {newOperand, equals},
-	"NotEquals": {newOperand, notEquals},
-	"NotEqual":  {newOperand, notEquals},
+	"Equals":    {newOperand, equals, "NotEquals"},
+	"Equal":     {newOperand, equals, "NotEqual"},
+	"NotEquals": {newOperand, notEquals, "Equals"},
+	"NotEqual":  {newOperand, notEquals, "Equal"},
 
-	"GreaterThan":         {newOperand, ordered(compare, 1)},
-	"GreaterThanOrEquals": {newOperand, ordered(compare, 1, 0)},
-	"LessThan":            {newOperand, ordered(compare, -1)},
-	"LessThanOrEquals":    {newOperand, ordered(compare, -1, 0)},
+	"GreaterThan":         {newOperand, ordered(compare, 1), "LessThanOrEquals"},
+	"GreaterThanOrEquals": {newOperand, ordered(compare, 1, 0), "LessThan"},
+	"LessThan":            {newOperand, ordered(compare, -1), "GreaterThanOrEquals"},
+	"LessThanOrEquals":    {newOperand, ordered(compare, -1, 0), "GreaterThan"},
 
-	"DurationGreaterThan":         {newOperand, ordered(compareSeconds, 1)},
-	"DurationGreaterThanOrEquals": {newOperand, ordered(compareSeconds, 1, 0)},
-	"DurationLessThan":            {newOperand, ordered(compareSeconds, -1)},
-	"DurationLessThanOrEquals":    {newOperand, ordered(compareSeconds, -1, 0)},
+	"DurationGreaterThan":         {newOperand, ordered(compareSeconds, 1), "DurationLessThanOrEquals"},
+	"DurationGreaterThanOrEquals": {newOperand, ordered(compareSeconds, 1, 0), "DurationLessThan"},
+	"DurationLessThan":            {newOperand, ordered(compareSeconds, -1), "DurationGreaterThanOrEquals"},
+	"DurationLessThanOrEquals":    {newOperand, ordered(compareSeconds, -1, 0), "DurationGreaterThan"},
 
-	"AnyIn":    {newSet, membership{inside: true}.test},
-	"AllIn":    {newSet, membership{all: true, inside: true}.test},
-	"AnyNotIn": {newSet, membership{}.test},
-	"AllNotIn": {newSet, membership{all: true}.test},
-	"In":       {newSet, legacyMembership(true)},
-	"NotIn":    {newSet, legacyMembership(false)},
+	"AnyIn":    {newSet, membership{inside: true}.test, "AllNotIn"},
+	"AllIn":    {newSet, membership{all: true, inside: true}.test, "AnyNotIn"},
+	"AnyNotIn": {newSet, membership{}.test, "AllIn"},
+	"AllNotIn": {newSet, membership{all: true}.test, "AnyIn"},
+	"In":       {newSet, legacyMembership(true), "NotIn"},
+	"NotIn":    {newSet, legacyMembership(false), "In"},
 }
 
 // Operators lists the names of the operators.
