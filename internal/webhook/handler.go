@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/policyset"
 	"github.com/pedalion/pedalion/internal/settings"
 	"github.com/pedalion/pedalion/internal/telemetry/metrics"
@@ -61,11 +62,13 @@ type RoleReader interface {
 
 // Queue stores the background work of an allowed request before it is answered, and returns warnings.
 // It is told of requests without rules too, since they may change a generated object or its source.
+// It must keep none of the request's maps and lists, whose memory is reused.
 type Queue interface {
 	Enqueue(ctx context.Context, snapshot *policyset.Snapshot, request *engine.Request, rules []*engine.Rule) []string
 }
 
-// Observer learns the results of each request, for reports, events and metrics. It must not block.
+// Observer learns the results of each request, for reports, events and metrics. It must not block,
+// and must keep none of the request's maps and lists.
 type Observer interface {
 	Admitted(request *engine.Request, results []engine.Result, allowed bool)
 }
@@ -101,7 +104,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if snapshot == nil {
 		return refuse(http.StatusServiceUnavailable, "the policies are not loaded yet")
 	}
-	request, size, err := h.read(w, r)
+	loan := document.Borrow()
+	request, size, err := h.read(w, r, loan)
 	if err != nil {
 		return err
 	}
@@ -116,6 +120,10 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	a.writeReply(w)
 	h.count(a, r.URL.Path, time.Since(start))
 	a.finish()
+	// A lookup or a late audit may still be reading the request. Then its memory is left to the collector.
+	if !a.plan.Waits && len(a.plan.AuditLater) == 0 {
+		loan.Return()
+	}
 	return nil
 }
 

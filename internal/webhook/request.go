@@ -32,7 +32,9 @@ func recycle(buffer *bytes.Buffer) {
 }
 
 // read decodes the request and counts it against the load. Unless it fails, the caller must release its size.
-func (h *Handler) read(w http.ResponseWriter, r *http.Request) (request *engine.Request, size int64, err error) {
+func (h *Handler) read(
+	w http.ResponseWriter, r *http.Request, loan *document.Loan,
+) (request *engine.Request, size int64, err error) {
 	if r.Method != http.MethodPost {
 		return nil, 0, refuse(http.StatusMethodNotAllowed, "an AdmissionReview must be sent by POST")
 	}
@@ -41,7 +43,7 @@ func (h *Handler) read(w http.ResponseWriter, r *http.Request) (request *engine.
 	if size, err = h.readBody(w, r, body); err != nil {
 		return nil, 0, err
 	}
-	if request, err = h.decode(body.Bytes()); err != nil {
+	if request, err = h.decode(body.Bytes(), loan); err != nil {
 		h.load.release(size)
 	}
 	return request, size, err
@@ -80,8 +82,8 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request, body *bytes.B
 var errTooLarge = refuse(http.StatusRequestEntityTooLarge,
 	"the AdmissionReview is larger than the limit of %d MiB", MaxBody>>20)
 
-func (h *Handler) decode(body []byte) (*engine.Request, error) {
-	review, err := document.DecodeObject(body)
+func (h *Handler) decode(body []byte, loan *document.Loan) (*engine.Request, error) {
+	review, err := loan.Decode(body)
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "malformed AdmissionReview: %w", err)
 	}

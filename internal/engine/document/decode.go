@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 )
@@ -17,10 +16,12 @@ const MaxDepth = 1000
 func Decode(text []byte) (any, error) { return DecodeString(string(text)) }
 
 // DecodeString is Decode without the copy.
-func DecodeString(text string) (any, error) {
+func DecodeString(text string) (any, error) { return decode(text, nil) }
+
+func decode(text string, loan *Loan) (any, error) {
 	d := decoders.Get().(*decoder)
 	defer d.release()
-	d.text, d.at = text, 0
+	d.text, d.at, d.loan = text, 0, loan
 	value, err := d.value(0)
 	if err != nil {
 		return nil, err
@@ -60,6 +61,7 @@ type decoder struct {
 	at     int
 	keys   []string
 	values []any
+	loan   *Loan
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -71,7 +73,7 @@ func (d *decoder) release() {
 	}
 	clear(d.keys[:cap(d.keys)])
 	clear(d.values[:cap(d.values)])
-	d.text, d.keys, d.values = "", d.keys[:0], d.values[:0]
+	*d = decoder{keys: d.keys[:0], values: d.values[:0]}
 	decoders.Put(d)
 }
 
@@ -143,7 +145,7 @@ func (d *decoder) object(depth int) (any, error) {
 		}
 		d.keys, d.values = append(d.keys, key), append(d.values, value)
 	}
-	object := make(map[string]any, len(d.keys)-keys)
+	object := d.loan.object(len(d.keys) - keys)
 	for i, key := range d.keys[keys:] {
 		object[key] = d.values[values+i]
 	}
@@ -164,7 +166,7 @@ func (d *decoder) list(depth int) (any, error) {
 		}
 		d.values = append(d.values, value)
 	}
-	list := slices.Clip(append([]any{}, d.values[first:]...))
+	list := d.loan.list(d.values[first:])
 	d.values = d.values[:first]
 	return list, nil
 }

@@ -2,6 +2,8 @@ package document_test
 
 import (
 	"encoding/json"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -56,6 +58,20 @@ var _ = Describe("documents", func() {
 		Entry("a scalar and a list", `"a"`, `["a"]`, false),
 	)
 
+	It("leaves nothing of one document in the next that borrows its memory", func() {
+		for i := range 40 {
+			members := map[string]any{}
+			for j := range 40 - i {
+				members[strconv.Itoa(i*100+j)] = slices.Repeat([]any{map[string]any{strconv.Itoa(i): true}}, i)
+			}
+			loan := document.Borrow()
+			lent, err := loan.Decode(document.AppendJSON(nil, members))
+			Expect(err).NotTo(HaveOccurred())
+			Expect(document.Equal(lent, members)).To(BeTrue())
+			loan.Return()
+		}
+	})
+
 	It("changes copies, never the original", func() {
 		const text = `{"a":{"b":1},"c":{"d":[2]}}`
 		original := document.Map(decode(text))
@@ -87,6 +103,11 @@ func FuzzDecode(f *testing.F) {
 		got, err := document.DecodeString(text)
 		if (err == nil) != (wantErr == nil) || err == nil && !document.Equal(got, want) {
 			t.Fatalf("decoding %q gave %v, %v; want %v, %v", text, got, err, want, wantErr)
+		}
+		loan := document.Borrow()
+		defer loan.Return()
+		if lent, _ := loan.Decode([]byte(text)); !document.Equal(lent, got) {
+			t.Fatalf("decoding %q into reused memory gave %v, want %v", text, lent, got)
 		}
 		if marshalled, _ := json.Marshal(got); string(marshalled) != string(document.AppendJSON(nil, got)) {
 			t.Fatalf("encoding gave %s, want %s", document.AppendJSON(nil, got), marshalled)

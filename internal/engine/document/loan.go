@@ -1,0 +1,81 @@
+package document
+
+import (
+	"slices"
+	"sync"
+)
+
+// Loan is memory for the maps and lists of one document, which is used again once it is returned.
+// Without it, collecting decoded requests costs more than judging them. A nil Loan allocates as usual.
+type Loan struct {
+	// Maps are kept by size, so that one never has to grow and none takes long to clear.
+	small, medium stock
+	items         []any
+}
+
+const (
+	// These are the most members that Go keeps in one group of a map, and in four.
+	smallMap, mediumMap = 8, 28
+	// A Loan keeps no more than this, so that a huge document does not stay in memory.
+	maxStock, maxItems = 512, 256
+)
+
+var loans = sync.Pool{New: func() any { return &Loan{items: make([]any, 0, maxItems)} }}
+
+// Borrow returns an empty Loan. One that is never returned is simply collected.
+func Borrow() *Loan { return loans.Get().(*Loan) }
+
+// Decode is like the function Decode, but the document lasts only until Return. Its strings last.
+func (l *Loan) Decode(text []byte) (any, error) { return decode(string(text), l) }
+
+// Return gives the memory back. Nothing may refer to the document's maps and lists any more.
+func (l *Loan) Return() {
+	l.small.clear()
+	l.medium.clear()
+	clear(l.items)
+	l.items = l.items[:0]
+	loans.Put(l)
+}
+
+func (l *Loan) object(size int) map[string]any {
+	switch {
+	case l == nil || size > mediumMap:
+		return make(map[string]any, size)
+	case size > smallMap:
+		return l.medium.take(mediumMap)
+	default:
+		return l.small.take(smallMap)
+	}
+}
+
+func (l *Loan) list(items []any) []any {
+	if l == nil || len(l.items)+len(items) > maxItems {
+		return slices.Clip(append([]any{}, items...))
+	}
+	l.items = append(l.items, items...)
+	return slices.Clip(l.items[len(l.items)-len(items):])
+}
+
+// stock is maps of one size, of which the first few are in use.
+type stock struct {
+	maps []map[string]any
+	used int
+}
+
+func (s *stock) take(size int) map[string]any {
+	if s.used == maxStock {
+		return make(map[string]any, size)
+	}
+	if s.used == len(s.maps) {
+		s.maps = append(s.maps, make(map[string]any, size))
+	}
+	s.used++
+	return s.maps[s.used-1]
+}
+
+func (s *stock) clear() {
+	for _, object := range s.maps[:s.used] {
+		clear(object)
+	}
+	s.used = 0
+}

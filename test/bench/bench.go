@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/test/cluster"
+)
+
+// bench is one run. Its steps only ever add policies, so their order matters.
+type bench struct {
+	options
+	plane   *cluster.Cluster
+	manager *cluster.Manager
+	floor   server
+
+	validation, mutation     []*kyvernov1.ClusterPolicy
+	allowed, denied, mutated workload
+	applied                  int
+	// alone is the CPU ratio of the allowed Pod before other policies join.
+	alone float64
+}
+
+func (b *bench) run(ctx context.Context) error {
+	steps := []func(context.Context) error{b.validate, b.mutate, b.crowd}
+	if b.scale {
+		steps = append(steps, b.besideOthers, b.manyMatching, b.thousand)
+	}
+	printHeading()
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) validate(ctx context.Context) (err error) {
+	if err := b.apply(ctx, b.validation); err != nil {
+		return err
+	}
+	name := fmt.Sprintf("Allowed Pod, %d policies", len(b.validation))
+	if b.alone, err = b.compare(ctx, name, b.allowed, b.clients); err != nil {
+		return err
+	}
+	if _, err := b.compare(ctx, "Denied Pod", b.denied, b.clients); err != nil {
+		return err
+	}
+	return b.printMemory()
+}
+
+func (b *bench) mutate(ctx context.Context) error {
+	if err := b.apply(ctx, b.mutation); err != nil {
+		return err
+	}
+	_, err := b.compare(ctx, "Mutated Pod", b.mutated, b.clients)
+	return err
+}
+
+func (b *bench) crowd(ctx context.Context) error {
+	_, err := b.compare(ctx, "Allowed Pod, 500 clients", b.allowed, 500)
+	return err
+}
+
+func (b *bench) besideOthers(ctx context.Context) error {
+	if err := b.apply(ctx, elsewhere(copies(b.validation, "other", 300))); err != nil {
+		return err
+	}
+	ratio, err := b.compare(ctx, "Allowed Pod, 300 other policies", b.allowed, b.clients)
+	if err == nil {
+		fmt.Printf("  %.2f x the cost without them\n", ratio/b.alone)
+	}
+	return err
+}
+
+func (b *bench) manyMatching(ctx context.Context) error {
+	const total = 200
+	if err := b.apply(ctx, copies(b.validation, "matching", max(0, total-len(b.validation)))); err != nil {
+		return err
+	}
+	ratio, err := b.compare(ctx, "Allowed Pod, 200 matching policies", b.allowed, b.clients)
+	if err == nil {
+		fmt.Printf("  %.1f x the cost, for %.1f x the policies\n", ratio/b.alone, total/float64(len(b.validation)))
+	}
+	return err
+}
+
+func (b *bench) thousand(ctx context.Context) error {
+	if err := b.apply(ctx, elsewhere(copies(b.validation, "more", max(0, 1000-b.applied)))); err != nil {
+		return err
+	}
+	if _, err := b.compare(ctx, "The same, among 1,000 policies", b.allowed, b.clients); err != nil {
+		return err
+	}
+	if err := b.printMemory(); err != nil {
+		return err
+	}
+	before, err := b.webhookVersion(ctx)
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	if err := b.apply(ctx, copies(b.validation, "last", 1)); err != nil {
+		return err
+	}
+	elapsed := time.Since(start).Round(time.Millisecond)
+	after, err := b.webhookVersion(ctx)
+	fmt.Printf("One more policy is Ready in %s; webhook configuration rewritten: %t\n", elapsed, before != after)
+	return err
+}
+
+func (b *bench) printMemory() error {
+	_, status, err := server{pid: b.manager.Pid()}.usage()
+	if err == nil {
+		fmt.Printf("Manager with %d policies: %d MiB resident, of which %d MiB are its program file\n",
+			b.applied, status.VmRSS>>20, status.RssFile>>20)
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const rowFormat = "%-34s %9s %9s %9s %9s %8s %8s\n"
+
+func printHeading() {
+	fmt.Printf(rowFormat, "", "CPU/req", "req/s", "p50", "p99", "CPU", "p99")
+}
+
+// compare prints what a workload costs the floor and the manager, and returns the ratio of their CPU.
+// Their rounds alternate, so that a busy machine weighs on both alike.
+func (b *bench) compare(ctx context.Context, name string, w workload, clientCount int) (float64, error) {
+	floorWork := w
+	floorWork.want = `"allowed":true`
+	sides := []*side{
+		{server: b.floor, workload: floorWork},
+		{server: server{b.manager.WebhookAddress, b.manager.Pid()}, workload: w},
+	}
+	for _, s := range sides {
+		var err error
+		if s.clients, err = connect(ctx, s.server, clientCount); err != nil {
+			return 0, err
+		}
+		defer s.disconnect()
+	}
+	// The first round only warms up.
+	for range b.rounds + 1 {
+		for _, s := range sides {
+			measured, err := round(ctx, s.server, s.clients, s.workload, b.round)
+			if err != nil {
+				return 0, fmt.Errorf("%s: %w", name, err)
+			}
+			s.samples = append(s.samples, measured)
+		}
+	}
+	floor, ours := sides[0].median(), sides[1].median()
+	ratio := float64(ours.cpu) / float64(floor.cpu)
+	ours.print(name, fmt.Sprintf("%.2f x", ratio), fmt.Sprintf("%.2f x", float64(ours.p99)/float64(floor.p99)))
+	floor.print("  floor", "", "")
+	return ratio, nil
+}
+
+// side is one of the two servers in a comparison.
+type side struct {
+	server   server
+	workload workload
+	clients  []*client
+	samples  []sample
+}
+
+func (s *side) disconnect() {
+	for _, c := range s.clients {
+		_ = c.connection.Close()
+	}
+}
+
+func (s *side) median() sample {
+	samples := s.samples[1:]
+	return sample{
+		cpu:  median(samples, func(s sample) time.Duration { return s.cpu }),
+		p50:  median(samples, func(s sample) time.Duration { return s.p50 }),
+		p99:  median(samples, func(s sample) time.Duration { return s.p99 }),
+		rate: median(samples, func(s sample) float64 { return s.rate }),
+	}
+}
+
+func median[T cmp.Ordered](samples []sample, of func(sample) T) T {
+	values := make([]T, len(samples))
+	for i, s := range samples {
+		values[i] = of(s)
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func (s sample) print(name, cpuRatio, p99Ratio string) {
+	milliseconds := func(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1e3) }
+	fmt.Printf(rowFormat, name, fmt.Sprintf("%.1f µs", s.cpu.Seconds()*1e6), fmt.Sprintf("%.0f", s.rate),
+		milliseconds(s.p50), milliseconds(s.p99), cpuRatio, p99Ratio)
+}

@@ -1,0 +1,82 @@
+// Bench loads the real webhook over TLS and compares its cost with the floor: a handler that reads the body and
+// answers "allowed". It reads CPU time and memory from /proc, so it needs Linux.
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/pedalion/pedalion/test/cluster"
+)
+
+//go:embed samples
+var samples embed.FS
+
+type options struct {
+	policies, resource string
+	clients            int
+	round              time.Duration
+	rounds             int
+	scale              bool
+	profiler           string
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.policies, "policies", "", "a file of enforced policies (default: a Pod Security sample)")
+	flag.StringVar(&o.resource, "resource", "", "a Pod that they allow, in which @N@ is a counter (default: a sample)")
+	flag.IntVar(&o.clients, "clients", 16, "concurrent clients")
+	flag.DurationVar(&o.round, "round", time.Second, "the length of one round of load")
+	flag.IntVar(&o.rounds, "rounds", 5, "rounds for each workload, alternating with the floor's; the median counts")
+	flag.BoolVar(&o.scale, "scale", true, "go on to hundreds of policies")
+	flag.StringVar(&o.profiler, "pprof", "", "an address for the manager's profiler")
+	floor := flag.String("serve-floor", "", "serve the floor at this address; the benchmark sets it for its child")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if *floor != "" {
+		err = serveFloor(ctx, *floor)
+	} else {
+		err = run(ctx, o)
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, o options) (err error) {
+	b := &bench{options: o}
+	if err := b.readInputs(); err != nil {
+		return err
+	}
+	if b.plane, err = cluster.Start(ctx, cluster.Options{}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.plane.Stop()) }()
+	if b.manager, err = b.plane.StartManager(ctx, "--pprof-bind-address="+o.profiler); err != nil {
+		return err
+	}
+	floor, stopFloor, err := startFloor(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopFloor()
+	b.floor = floor
+	return b.run(ctx)
+}
+
+// input reads the named file, or else a sample.
+func input(path, sample string) ([]byte, error) {
+	if path == "" {
+		return samples.ReadFile("samples/" + sample)
+	}
+	return os.ReadFile(path)
+}
