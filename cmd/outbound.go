@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,7 @@ type outboundPart struct {
 	rules                           outbound.Rules
 	allowedNetworks, deniedNetworks []string
 	redisURL, redisSecret           string
+	redisTimeout                    time.Duration
 }
 
 func (p *outboundPart) bindFlags(flags *pflag.FlagSet) {
@@ -32,6 +34,8 @@ func (p *outboundPart) bindFlags(flags *pflag.FlagSet) {
 		"A Redis through which replicas share verifications and lookups: redis://HOST:PORT/DB, or rediss:// for TLS.")
 	flags.StringVar(&p.redisSecret, "redis-secret", "",
 		"A Secret in the manager's namespace with any of password, username and ca.crt for Redis.")
+	flags.DurationVar(&p.redisTimeout, "redis-timeout", 500*time.Millisecond,
+		"How long to wait for Redis before doing without it.")
 }
 
 func (p *outboundPart) setup(a *app) (err error) {
@@ -69,6 +73,7 @@ func (p *outboundPart) redis(a *app) (*cache.Redis, error) {
 		Password: string(secret.Data["password"]),
 		CA:       secret.Data["ca.crt"],
 		Key:      key,
+		Timeout:  p.redisTimeout,
 		Log:      ctrl.Log.WithName("redis"),
 	})
 }

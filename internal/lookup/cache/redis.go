@@ -24,10 +24,8 @@ const (
 	// KeySize is the least number of bytes in RedisOptions.Key.
 	KeySize = 32
 
-	// Redis is only worth asking while it is quicker than the lookup that it saves.
-	redisTimeout = 500 * time.Millisecond
-	redisPause   = 5 * time.Second
-	expirySize   = 8
+	redisPause = 5 * time.Second
+	expirySize = 8
 )
 
 // RedisOptions say how to reach Redis and how to protect what is kept there.
@@ -40,7 +38,9 @@ type RedisOptions struct {
 	CA []byte
 	// Key is a secret that the replicas share and Redis never sees.
 	Key []byte
-	Log logr.Logger
+	// Timeout bounds each command. Redis is only worth asking while it is quicker than the lookup that it saves.
+	Timeout time.Duration
+	Log     logr.Logger
 }
 
 // Redis is a second tier for caches. It is not trusted: each entry is encrypted and authenticated together with its
@@ -50,6 +50,7 @@ type Redis struct {
 	client      *redis.Client
 	cipher      cipher.AEAD
 	nameKey     []byte
+	timeout     time.Duration
 	log         logr.Logger
 	pausedUntil atomic.Int64 // Unix nanoseconds
 }
@@ -75,7 +76,9 @@ func NewRedis(o RedisOptions) (*Redis, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Redis{client: redis.NewClient(connection), cipher: aead, nameKey: keys[KeySize:], log: o.Log}, nil
+	return &Redis{
+		client: redis.NewClient(connection), cipher: aead, nameKey: keys[KeySize:], timeout: o.Timeout, log: o.Log,
+	}, nil
 }
 
 func (o RedisOptions) connection() (*redis.Options, error) {
@@ -101,7 +104,7 @@ func (o RedisOptions) connection() (*redis.Options, error) {
 			return nil, errors.New("the CA for Redis holds no PEM certificate")
 		}
 	}
-	connection.ContextTimeoutEnabled = true
+	connection.ContextTimeoutEnabled, connection.DialTimeout, connection.ReadTimeout = true, o.Timeout, o.Timeout
 	connection.MaxRetries, connection.DialerRetries = -1, 1
 	return connection, nil
 }
@@ -113,7 +116,7 @@ func (r *Redis) get(ctx context.Context, cache, key string) (data []byte, expire
 	if !r.available() {
 		return nil, expires, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	name := r.name(cache, key)
 	sealed, err := r.client.Get(ctx, name).Bytes()
@@ -133,7 +136,7 @@ func (r *Redis) set(ctx context.Context, cache, key string, data []byte, expires
 	if !r.available() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	name := r.name(cache, key)
 	plain := append(binary.BigEndian.AppendUint64(nil, uint64(expires.UnixMilli())), data...)

@@ -1,0 +1,79 @@
+// Package redisserver starts a real redis-server for a spec, with TLS and a password.
+package redisserver
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/redis/go-redis/v9"
+	certutil "k8s.io/client-go/util/cert"
+)
+
+// Password is that of every Server.
+const Password = "battery-staple"
+
+// Server is a Redis on loopback. It stops with the spec.
+type Server struct {
+	// URL has no password in it.
+	URL string
+	// CA is the PEM bundle that verifies the server.
+	CA []byte
+	// Client reads and writes behind the back of the code under test.
+	Client *redis.Client
+	// Stop kills the server.
+	Stop func()
+}
+
+// Start starts a server, or skips the spec if redis-server is not installed.
+func Start() *Server {
+	GinkgoHelper()
+	if _, err := exec.LookPath("redis-server"); err != nil {
+		Skip("redis-server is not installed")
+	}
+	dir := GinkgoT().TempDir()
+	chain, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(os.WriteFile(filepath.Join(dir, "tls.crt"), chain, 0o600)).To(Succeed())
+	Expect(os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)).To(Succeed())
+
+	address, port := freeAddress()
+	command := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", "0", "--tls-port", port,
+		"--tls-cert-file", "tls.crt", "--tls-key-file", "tls.key", "--tls-auth-clients", "no",
+		"--requirepass", Password, "--save", "")
+	command.Dir, command.Stdout = dir, GinkgoWriter
+	Expect(command.Start()).To(Succeed())
+
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(chain)
+	s := &Server{
+		URL:    "rediss://" + address,
+		CA:     chain,
+		Client: redis.NewClient(&redis.Options{Addr: address, Password: Password, TLSConfig: &tls.Config{RootCAs: roots}}),
+		Stop: sync.OnceFunc(func() {
+			_ = command.Process.Kill()
+			_ = command.Wait()
+		}),
+	}
+	DeferCleanup(s.Stop)
+	DeferCleanup(s.Client.Close)
+	Eventually(func() error { return s.Client.Ping(context.Background()).Err() }, time.Minute).Should(Succeed())
+	return s
+}
+
+func freeAddress() (address, port string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Expect(err).NotTo(HaveOccurred())
+	address = listener.Addr().String()
+	Expect(listener.Close()).To(Succeed())
+	_, port, _ = net.SplitHostPort(address)
+	return address, port
+}
