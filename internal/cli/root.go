@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pedalion/pedalion/internal/cli/report"
+	"github.com/pedalion/pedalion/internal/cli/term"
 )
 
 // Run runs the command line in args, whose first item is the program, and returns the exit code.
@@ -45,7 +46,8 @@ func newRoot(program string) *cobra.Command {
 	root.PersistentFlags().IntP("v", "v", 0, "")
 	_ = root.PersistentFlags().MarkDeprecated("v", "use the explain command to see what a rule did")
 	root.AddCommand(
-		newTestCommand(), newJPCommand(), report.NewCommand(), newVersionCommand(),
+		newTestCommand(), newApplyCommand(), newLintCommand(), newExplainCommand(),
+		newImpactCommand(), newMigrateCommand(), newJPCommand(), report.NewCommand(), newVersionCommand(),
 	)
 	return root
 }
@@ -82,4 +84,10 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	command.AddCommand(commands...)
 	return command
+}
+
+// warn prints a warning on standard error.
+func warn(command *cobra.Command, format string, args ...any) {
+	out := term.NewPrinter(command.ErrOrStderr(), false)
+	out.Printf("%s: %s\n", out.Verdict("warning"), fmt.Sprintf(format, args...))
 }

@@ -31,8 +31,8 @@ func (g Globals) Global(_ context.Context, _ engine.Origin, name string) (any, e
 	return nil, engine.ErrDisabled
 }
 
-// Define adds an entry, whose data is fetched when a rule first needs it.
-func (g Globals) Define(ctx context.Context, entry *kyvernov2.GlobalContextEntry, cluster Cluster) {
+// define adds an entry, whose data is fetched when a rule first needs it.
+func (g Globals) define(ctx context.Context, entry *kyvernov2.GlobalContextEntry, cluster Cluster) {
 	load := sync.OnceValues(func() (any, error) { return fetchGlobal(ctx, &entry.Spec, cluster) })
 	g[entry.Name] = load
 	for _, projection := range entry.Spec.Projections {

@@ -30,7 +30,7 @@ type Images struct {
 func (i *Images) BindFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&i.registry, "registry", false, "load imageRegistry entries, and use your Docker credentials")
 	flags.BoolVar(&i.insecure, "allow-insecure-registry", false, "allow plain HTTP to registries")
-	flags.StringVar(&i.trustedRoot, "trusted-root", "", "trusted_root.json of Sigstore (default the public instance's)")
+	flags.StringVar(&i.trustedRoot, "sigstore-trusted-root", "", "trusted_root.json (default the public one)")
 }
 
 // Open prepares the clients. It makes no call.

@@ -55,6 +55,8 @@ func (c Connection) Open(ctx context.Context) (*Live, error) {
 type Live struct {
 	account *lookup.Account
 	catalog *lookup.Catalog
+	// PageSize is how many objects List asks for at a time. Zero leaves the choice to the client.
+	PageSize int64
 }
 
 // Catalog tells which kinds the cluster serves.
@@ -62,7 +64,7 @@ func (l *Live) Catalog() *lookup.Catalog { return l.catalog }
 
 // List yields the objects of a resource, a page at a time. An empty namespace stands for all.
 func (l *Live) List(ctx context.Context, resource lookup.Resource, namespace string) iter.Seq2[map[string]any, error] {
-	return l.account.For("").List(ctx, resource, namespace, metav1.ListOptions{})
+	return l.account.For("").List(ctx, resource, namespace, metav1.ListOptions{Limit: l.PageSize})
 }
 
 // Find implements Cluster.

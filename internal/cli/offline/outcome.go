@@ -1,6 +1,8 @@
 package offline
 
 import (
+	"iter"
+
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/match"
 )
@@ -28,6 +30,19 @@ type Outcome struct {
 	Resource *Resource
 	// Steps has an entry for each stage of each policy that has rules of that stage, whether or not they matched.
 	Steps []Step
+}
+
+// Results yields every result with its step.
+func (o *Outcome) Results() iter.Seq2[*Step, *Result] {
+	return func(yield func(*Step, *Result) bool) {
+		for i := range o.Steps {
+			for k := range o.Steps[i].Results {
+				if !yield(&o.Steps[i], &o.Steps[i].Results[k]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Step is what one policy made of a resource in one stage.

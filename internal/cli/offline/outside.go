@@ -19,8 +19,8 @@ import (
 type Outside struct {
 	// Cluster holds mutate targets, CEL parameters and clone sources.
 	Cluster Cluster
-	// ReadCluster lets configMap entries and namespace selectors read Cluster too.
-	ReadCluster bool
+	// ConfigMaps and Namespaces let configMap entries and namespace selectors read Cluster too.
+	ConfigMaps, Namespaces bool
 	// CloneSources, if set, gives a rule's clone sources in place of Cluster.
 	CloneSources func(*engine.Rule) []map[string]any
 
@@ -34,6 +34,15 @@ type Outside struct {
 	Images *Images
 }
 
+// Use makes cluster the source of other objects, and of the data of global context entries.
+// Of two entries with one name, the later counts.
+func (o *Outside) Use(ctx context.Context, cluster Cluster, entries []*Policy) {
+	o.Cluster, o.Globals = cluster, Globals{}
+	for _, entry := range entries {
+		o.Globals.define(ctx, entry.Global, cluster)
+	}
+}
+
 // sources serves the engine from an Outside.
 type sources struct {
 	*Outside
@@ -44,7 +53,7 @@ type sources struct {
 func newEngine(outside *Outside, values *Values) engine.Engine {
 	s := &sources{Outside: outside, values: values}
 	e := engine.Engine{Namespaces: s, CEL: func(engine.Origin) cel.Cluster { return celCluster{s.Cluster, s} }}
-	if outside.ReadCluster {
+	if outside.ConfigMaps {
 		e.ConfigMaps = s
 	}
 	if outside.Call || len(outside.Responses) > 0 {
@@ -68,7 +77,7 @@ func (s *sources) NamespaceLabels(ctx context.Context, name string) (map[string]
 // NamespaceObject returns a Namespace as the values describe it, else as the cluster has it, else with only a name.
 func (s *sources) NamespaceObject(ctx context.Context, name string) (map[string]any, error) {
 	labels, given := s.values.namespaceLabels(name)
-	if s.ReadCluster && !given {
+	if s.Namespaces && !given {
 		read, _ := s.namespaces.LoadOrStore(name, sync.OnceValues(func() (map[string]any, error) {
 			return getCore(ctx, s.Cluster, "Namespace", "", name)
 		}))

@@ -3,6 +3,7 @@ package offline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/pedalion/pedalion/internal/cli/source"
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/match"
 	"github.com/pedalion/pedalion/internal/engine/suggest"
 	"github.com/pedalion/pedalion/internal/policycheck"
 )
@@ -37,6 +39,30 @@ func (p *Policy) Key() string { return engine.Key(p.Namespace, p.Name) }
 
 // Valid reports whether a cluster would accept the policy.
 func (p *Policy) Valid() bool { return len(p.Errors) == 0 }
+
+// Kinds returns the kinds that the policy's rules match.
+func (p *Policy) Kinds() []match.Kind {
+	if p.Cleanup != nil {
+		return p.Cleanup.Match.Kinds()
+	}
+	var kinds []match.Kind
+	for _, rule := range p.Program.Rules {
+		kinds = append(kinds, rule.Match.Kinds()...)
+	}
+	return kinds
+}
+
+// RuleNames returns the names of the policy's rules, those derived for Pod controllers included.
+func (p *Policy) RuleNames() []string {
+	if p.Program == nil {
+		return nil
+	}
+	names := make([]string, len(p.Program.Rules))
+	for i, rule := range p.Program.Rules {
+		names[i] = rule.Name
+	}
+	return names
+}
 
 // Faults lists the policy's errors, each with its place in the file.
 func (p *Policy) Faults() []string {
@@ -83,8 +109,8 @@ func LoadExceptions(ctx context.Context, reader source.Reader, paths ...string) 
 	if err != nil {
 		return nil, err
 	}
-	if len(loaded.Invalid) > 0 {
-		return nil, fmt.Errorf("invalid exception: %s", strings.Join(loaded.Invalid[0].Faults(), "\n"))
+	if err := loaded.Err(); err != nil {
+		return nil, err
 	}
 	for _, policy := range slices.Concat(loaded.Runnable, loaded.Globals) {
 		loaded.Others = append(loaded.Others, policy.Source)
@@ -109,6 +135,16 @@ func (p *Policies) Add(ctx context.Context, d *source.Document) {
 	default:
 		p.Runnable = append(p.Runnable, policy)
 	}
+}
+
+// Err returns the faults of the invalid documents, or nil.
+func (p *Policies) Err() error {
+	var errs []error
+	for _, policy := range p.Invalid {
+		faults := strings.Join(policy.Faults(), "\n")
+		errs = append(errs, fmt.Errorf("%s %s is invalid:\n%s", policy.Source.Kind(), policy.Name, faults))
+	}
+	return errors.Join(errs...)
 }
 
 // Rules returns the rules of all valid policies, those derived for Pod controllers included.

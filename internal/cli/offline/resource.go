@@ -23,7 +23,7 @@ type Resource struct {
 func NewResource(d *source.Document) *Resource {
 	object := d.Object()
 	fillEmptyMaps(object)
-	if document.Namespace(object) == "" && !isClusterScoped(document.Kind(object).GroupKind()) {
+	if document.Namespace(object) == "" && !IsClusterScoped(document.Kind(object).GroupKind()) {
 		object = document.With(object, "default", "metadata", "namespace")
 	}
 	return &Resource{Object: object, Source: d}
@@ -32,11 +32,15 @@ func NewResource(d *source.Document) *Resource {
 // LoadResources reads the objects of files and folders.
 func LoadResources(reader source.Reader, paths ...string) ([]*Resource, error) {
 	documents, err := reader.Objects(paths...)
+	return resourcesOf(documents), err
+}
+
+func resourcesOf(documents []*source.Document) []*Resource {
 	resources := make([]*Resource, len(documents))
 	for i, d := range documents {
 		resources[i] = NewResource(d)
 	}
-	return resources, err
+	return resources
 }
 
 // LoadPayloads reads documents of any shape, such as Terraform plans. Each item of a list is a payload of its own.
@@ -137,6 +141,7 @@ var clusterScoped = map[string][]string{
 	"storage.k8s.io":               {"StorageClass", "CSIDriver", "CSINode", "VolumeAttachment", "VolumeAttributesClass"},
 }
 
-func isClusterScoped(kind schema.GroupKind) bool {
+// IsClusterScoped reports whether a kind is a built-in one that has no namespace.
+func IsClusterScoped(kind schema.GroupKind) bool {
 	return slices.Contains(clusterScoped[kind.Group], kind.Kind)
 }

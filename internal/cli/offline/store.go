@@ -92,7 +92,7 @@ func (s *Store) Namespaced(_ context.Context, kind schema.GroupVersionKind) (boo
 	if definition := s.definitionOf(kind.GroupKind()); definition != nil {
 		return document.String(definition, "scope") != "Cluster", nil
 	}
-	return !isClusterScoped(kind.GroupKind()), nil
+	return !IsClusterScoped(kind.GroupKind()), nil
 }
 
 // guessesScope reports whether a kind is a custom one whose definition is not at hand.

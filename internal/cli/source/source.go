@@ -21,8 +21,9 @@ const Stdin = "-"
 
 // Position is a place in a file. Lines and columns count from 1; zero means unknown.
 type Position struct {
-	File         string
-	Line, Column int
+	File   string `json:"file"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
 }
 
 // String returns file:line:column, as editors and terminals link it.
@@ -85,6 +86,20 @@ func (r Reader) split(file string, yield func(Chunk, error) bool) bool {
 	}
 	defer func() { _ = f.Close() }()
 	return split(file, f, yield)
+}
+
+// CountChunks returns how many chunks the paths hold, or zero if one of them is a pipe, which can be read only once.
+func CountChunks(paths ...string) int {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+			return 0
+		}
+	}
+	count := 0
+	for range (Reader{}).Chunks(paths...) {
+		count++
+	}
+	return count
 }
 
 // Documents parses files and folders. Empty documents are dropped.

@@ -37,9 +37,10 @@ func choose(expected *Expectation, outcomes []*offline.Outcome) *choice {
 			!slices.ContainsFunc(expected.ResourceSpecs, candidate.fits)
 	})
 	for _, candidate := range picked {
-		if candidate.trigger != nil {
+		switch {
+		case candidate.trigger != nil:
 			c.triggers = append(c.triggers, candidate.trigger)
-		} else {
+		case expected.names(candidate.target.Rule) || !slices.ContainsFunc(picked, candidate.sharesNameWithTrigger):
 			c.targets = append(c.targets, candidate.target)
 		}
 	}
@@ -74,6 +75,10 @@ func candidates(outcomes []*offline.Outcome) []candidate {
 
 func (c candidate) isCalled(name string) bool {
 	return name == c.name || name == document.Namespace(c.object)+"/"+c.name
+}
+
+func (c candidate) sharesNameWithTrigger(other candidate) bool {
+	return other.trigger != nil && other.name == c.name
 }
 
 func (c candidate) fits(spec ResourceSpec) bool {
@@ -118,7 +123,9 @@ func (c *choice) isOfKind(object map[string]any) bool {
 // isBystander reports whether a trigger was picked only because it shares its name with an object of the stated kind.
 func (c *choice) isBystander(outcome *offline.Outcome) bool {
 	object := outcome.Resource.Object
-	meant := func(other map[string]any) bool { return c.isOfKind(other) && document.Name(other) == document.Name(object) }
+	meant := func(other map[string]any) bool {
+		return c.isOfKind(other) && document.Name(other) == document.Name(object)
+	}
 	return !c.isOfKind(object) &&
 		(slices.ContainsFunc(c.triggers, func(o *offline.Outcome) bool { return meant(o.Resource.Object) }) ||
 			slices.ContainsFunc(c.targets, func(r *offline.Result) bool { return meant(r.PatchedTarget()) }))

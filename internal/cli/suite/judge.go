@@ -127,12 +127,7 @@ func (j *judge) policyHint(expected *Expectation) string {
 // excluded is the row of a rule that gave no result. Only an expected skip is borne out by that.
 func excluded(row Row, expected *Expectation, policy *offline.Policy) Row {
 	row = row.pass(reasonExcluded)
-	var names []string
-	if policy.Program != nil {
-		for _, rule := range policy.Program.Rules {
-			names = append(names, rule.Name)
-		}
-	}
+	names := policy.RuleNames()
 	switch {
 	case expected.Rule != "" && !slices.Contains(names, expected.Rule):
 		return row.doubt("the policy has no rule of that name%s", suggest.Hint(expected.Rule, names))
@@ -203,11 +198,14 @@ func (j *judge) target(row Row, expected *Expectation, result *offline.Result) R
 	if expected.PatchedResources != "" {
 		row, _ = j.files.compare(row, result.PatchedTarget(), j.path(expected.PatchedResources))
 	}
-	policy := result.Rule.Program.Name
-	if policy != bareName(expected.Policy) || expected.Rule != "" && !offline.NamesRule(expected.Rule, row.Rule) {
-		return row.doubt("the target was changed by %s/%s, which is not the rule named", policy, row.Rule)
+	if !expected.names(result.Rule) {
+		return row.doubt("the target was changed by %s/%s, which is not the rule named", result.Rule.Program.Key, row.Rule)
 	}
 	return row
+}
+
+func (e *Expectation) names(rule *engine.Rule) bool {
+	return rule.Program.Name == bareName(e.Policy) && (e.Rule == "" || offline.NamesRule(e.Rule, rule.Name))
 }
 
 func label(resource *offline.Resource) string {

@@ -124,7 +124,9 @@ func (l *Loaded) loadCluster() error {
 	objects, err := offline.LoadObjects(source.Reader{}, paths...)
 	outside := &l.Setup.Outside
 	outside.Cluster = offline.NewStore(objects, inline, offline.ObjectsOf(l.Triggers))
-	outside.ReadCluster, outside.Call = len(documents) > 0, len(documents) > 0
+	if len(documents) > 0 {
+		outside.ConfigMaps, outside.Namespaces, outside.Call = true, true, true
+	}
 	return err
 }
 

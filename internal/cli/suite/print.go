@@ -1,12 +1,11 @@
 package suite
 
 import (
-	"encoding/json"
-	"encoding/xml"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pedalion/pedalion/internal/cli/junit"
 	"github.com/pedalion/pedalion/internal/cli/term"
 )
 
@@ -27,9 +26,7 @@ func (p Printer) Rows(rows []Row) error {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.Uncounted })
 	switch p.Format {
 	case "json":
-		encoder := json.NewEncoder(p)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(records(rows))
+		return p.JSON(records(rows))
 	case "yaml":
 		p.Printf("%s", term.YAML(records(rows)))
 	case "markdown":
@@ -103,58 +100,14 @@ func records(rows []Row) []record {
 	return list
 }
 
-type junitReport struct {
-	XMLName xml.Name `xml:"testsuites"`
-	junitCounts
-	Suites []*junitSuite `xml:"testsuite"`
-}
-
-type junitCounts struct {
-	Tests    int `xml:"tests,attr"`
-	Failures int `xml:"failures,attr"`
-}
-
-type junitSuite struct {
-	Name string `xml:"name,attr"`
-	junitCounts
-	Cases []junitCase `xml:"testcase"`
-}
-
-type junitCase struct {
-	Rule     string        `xml:"classname,attr"`
-	Resource string        `xml:"name,attr"`
-	Failure  *junitFailure `xml:"failure"`
-	Doubt    string        `xml:"system-out,omitempty"`
-}
-
-type junitFailure struct {
-	Reason string `xml:"message,attr"`
-	Detail string `xml:",chardata"`
-}
-
 func (p Printer) junit(rows []Row) error {
-	var report junitReport
-	byPolicy := map[string]*junitSuite{}
+	var report junit.Report
 	for _, row := range rows {
-		suite := byPolicy[row.Policy]
-		if suite == nil {
-			suite = &junitSuite{Name: row.Policy}
-			byPolicy[row.Policy], report.Suites = suite, append(report.Suites, suite)
-		}
-		c := junitCase{Rule: row.Rule, Resource: row.Resource, Doubt: row.Doubt}
+		c := junit.Case{Rule: row.Rule, Resource: row.Resource, Output: row.Doubt}
 		if !row.Passed {
-			c.Failure = &junitFailure{row.Reason, strings.Join(append([]string{row.Message}, row.Diff...), "\n")}
-			suite.Failures++
-			report.Failures++
+			c.Failure = &junit.Cause{Message: row.Reason, Detail: strings.Join(append([]string{row.Message}, row.Diff...), "\n")}
 		}
-		suite.Cases = append(suite.Cases, c)
-		suite.Tests++
-		report.Tests++
+		report.Add(row.Policy, c)
 	}
-	text, err := xml.MarshalIndent(report, "", "  ")
-	if err != nil {
-		return err
-	}
-	p.Printf("%s%s\n", xml.Header, text)
-	return p.Err()
+	return report.Write(p)
 }

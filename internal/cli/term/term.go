@@ -2,6 +2,7 @@
 package term
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,17 @@ type Printer struct {
 // NewPrinter returns a Printer for out. It uses colour on a terminal, unless plain or NO_COLOR is set.
 func NewPrinter(out io.Writer, plain bool) *Printer {
 	return &Printer{out: out, colour: !plain && os.Getenv("NO_COLOR") == "" && IsTerminal(out)}
+}
+
+// Redirected returns a Printer with the same use of colour, for text that will reach this one later.
+func (p *Printer) Redirected(out io.Writer) *Printer { return &Printer{out: out, colour: p.colour} }
+
+// JSON prints a value as indented JSON.
+func (p *Printer) JSON(value any) error {
+	encoder := json.NewEncoder(p)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 // IsTerminal reports whether a stream is a terminal.

@@ -1,0 +1,122 @@
+// Package explain tells a policy's author what each rule made of a resource, and why.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/cli/term"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// Printer prints explanations.
+type Printer struct {
+	*term.Printer
+	// Rule, if set, names the only rule to explain.
+	Rule string
+}
+
+// Outcome explains every rule for one resource. The outcome must come from a Runner that explains.
+func (p Printer) Outcome(outcome *offline.Outcome) {
+	p.Printf("%s %s\n", p.Paint(term.Bold, outcome.Resource.String()), p.Paint(term.Faint, outcome.Resource.Source.Position().String()))
+	for i := range outcome.Steps {
+		s := &stepPrinter{Printer: p, resource: outcome.Resource, Step: &outcome.Steps[i]}
+		s.print()
+	}
+	p.Printf("\n")
+}
+
+// stepPrinter explains the rules of one step.
+type stepPrinter struct {
+	Printer
+	*offline.Step
+	resource *offline.Resource
+}
+
+func (s *stepPrinter) print() {
+	if s.Stage == offline.Cleanup {
+		s.heading(s.Policy.Key(), "cleanup", string(s.Results[0].Grade()))
+		s.line("match", s.Policy.Cleanup.Match.Why(s.Subject))
+		s.line("message", s.Results[0].Message)
+	}
+	for _, rule := range s.Rules {
+		if s.Rule != "" && !offline.NamesRule(s.Rule, rule.Name) || s.isNoise(rule) {
+			continue
+		}
+		s.rule(rule)
+	}
+}
+
+// isNoise reports whether a rule is a copy for other kinds of Pod controller than the resource's, or the Pod rule
+// whose copy applies in its place.
+func (s *stepPrinter) isNoise(rule *engine.Rule) bool {
+	fits := func(rule *engine.Rule) bool {
+		return rule.Match.MayMatch(s.Subject.Kind, s.Subject.Subresource, s.Subject.Operation)
+	}
+	replaced := slices.ContainsFunc(s.Rules, func(other *engine.Rule) bool { return other.From == rule && fits(other) })
+	return !fits(rule) && (rule.From != nil || replaced)
+}
+
+func (s *stepPrinter) rule(rule *engine.Rule) {
+	var results []*offline.Result
+	var grades []string
+	for i := range s.Results {
+		if result := &s.Results[i]; result.Rule == rule {
+			results, grades = append(results, result), append(grades, string(result.Grade()))
+		}
+	}
+	matches, why := s.matching(rule)
+	switch name := rule.Program.Key + "/" + rule.Name; {
+	case len(results) > 0:
+		s.heading(name, describe(rule, results[0]), grades...)
+	case matches:
+		s.heading(name, string(rule.Type), "no result")
+	default:
+		s.heading(name, string(rule.Type), "not matched")
+	}
+	s.line("match", why)
+	if !matches {
+		s.hint(rule)
+	}
+	s.trace(rule)
+	for _, result := range results {
+		s.result(result)
+	}
+	if matches && len(results) == 0 {
+		s.line("because", s.whyNoResult(rule))
+	}
+}
+
+func describe(rule *engine.Rule, result *offline.Result) string {
+	return strings.TrimSuffix(string(rule.Type)+", "+string(result.Action), ", ")
+}
+
+func (s *stepPrinter) heading(name, kind string, grades ...string) {
+	for i, grade := range grades {
+		grades[i] = s.Verdict(grade)
+	}
+	s.Printf("\n  %s (%s): %s\n", s.Paint(term.Bold, name), kind, strings.Join(grades, ", "))
+}
+
+const indent = "              "
+
+// line prints a labelled text, whose further lines stand under its first.
+func (s *stepPrinter) line(label, text string) {
+	if text = strings.TrimSpace(text); text != "" {
+		s.Printf("    %s %s\n", s.Paint(term.Faint, fmt.Sprintf("%-9s", label)), strings.ReplaceAll(text, "\n", "\n"+indent))
+	}
+}
+
+// brief returns a value as JSON, cut to a length that fits a line or two.
+func brief(value any) string {
+	const longest = 200
+	text := string(document.AppendJSON(nil, value))
+	text = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(text)
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return text
+}

@@ -1,0 +1,137 @@
+// Package impact tells what enforcing some policies would do to the objects that a cluster already has,
+// compared with the versions of those policies that it runs now. It only reads.
+package impact
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/lookup"
+)
+
+// Effect is what a rule does to an object.
+type Effect string
+
+// The effects.
+const (
+	Denied  Effect = "denied"
+	Changed Effect = "changed"
+	Deleted Effect = "deleted"
+	// Unknown is the effect of a rule that gives an error.
+	Unknown Effect = "error"
+)
+
+// Novelty compares an effect with what the cluster's version of the policy does.
+type Novelty string
+
+// The novelties.
+const (
+	New      Novelty = "new"
+	Already  Novelty = "already"
+	NoLonger Novelty = "no longer"
+)
+
+// Group is the objects of one owner on which a rule has the same effect.
+type Group struct {
+	Namespace string `json:"namespace,omitempty"`
+	// Owner is Kind/name of the top of their chain of controllers.
+	Owner   string  `json:"owner"`
+	Effect  Effect  `json:"effect"`
+	Novelty Novelty `json:"novelty"`
+	Policy  string  `json:"policy"`
+	Rule    string  `json:"rule,omitempty"`
+	// Message is that of the first object.
+	Message string   `json:"message"`
+	Objects []string `json:"objects"`
+}
+
+// Report is the whole impact.
+type Report struct {
+	Examined int `json:"examined"`
+	// Groups are in the order of namespace and owner.
+	Groups []*Group `json:"groups"`
+	// Unread says which kinds could not be listed.
+	Unread []string `json:"unread,omitempty"`
+}
+
+// Owners counts the owners that would newly meet with an effect.
+func (r *Report) Owners(effect Effect) int {
+	owners := map[[2]string]bool{}
+	for _, group := range r.Groups {
+		if group.Effect == effect && group.Novelty == New {
+			owners[[2]string{group.Namespace, group.Owner}] = true
+		}
+	}
+	return len(owners)
+}
+
+// Study says what to examine.
+type Study struct {
+	Cluster  *offline.Live
+	Proposed *offline.Policies
+	Images   *offline.Images
+	// Namespace limits the objects to one namespace. OperatorNamespace has the kyverno ConfigMap.
+	Namespace, OperatorNamespace string
+	// Step is called for each object.
+	Step func()
+}
+
+// Run presents each object that the policies match as if it were created again.
+func (s Study) Run(ctx context.Context) (*Report, error) {
+	proposed, current, err := s.runners(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := s.Cluster.Settings(ctx, s.OperatorNamespace)
+	if err != nil {
+		return nil, err
+	}
+	admitted := func(object map[string]any) bool {
+		namespace := document.Namespace(object)
+		return (s.Namespace == "" || s.Namespace == namespace) &&
+			!settings.Filters.Cover(document.Kind(object), "", namespace, document.Name(object))
+	}
+	kinds := s.Cluster.Matched(slices.Concat(proposed.Policies, current.Policies)...)
+	kinds = slices.DeleteFunc(kinds, func(kind lookup.Resource) bool { return s.Namespace != "" && !kind.Namespaced })
+
+	report, t := &Report{}, &tally{owners: newOwners(s.Cluster), groups: map[groupKey]*Group{}}
+	for outcomes, err := range proposed.RunAll(ctx, s.Cluster.FromCluster(ctx, kinds, s.Namespace, admitted), 0) {
+		if err != nil {
+			report.Unread = append(report.Unread, err.Error())
+		}
+		for _, outcome := range outcomes {
+			report.Examined++
+			t.compare(ctx, effectsOf(outcome, true), effectsOf(current.Run(ctx, outcome.Resource, ""), false))
+			s.Step()
+		}
+	}
+	report.Groups = t.sorted()
+	return report, ctx.Err()
+}
+
+// runners returns one for the proposed policies, and one for those of the same names in the cluster.
+func (s Study) runners(ctx context.Context) (proposed, current *offline.Runner, _ error) {
+	kinds := []string{"PolicyException"}
+	for _, policy := range s.Proposed.Runnable {
+		kinds = append(kinds, policy.Source.Kind())
+	}
+	stored, err := s.Cluster.Definitions(ctx, slices.Compact(slices.Sorted(slices.Values(kinds)))...)
+	if err != nil {
+		return nil, nil, err
+	}
+	setup := offline.Setup{Exceptions: stored.Exceptions, Outside: offline.Outside{Images: s.Images}}
+	setup.Policies = slices.DeleteFunc(stored.Runnable, func(old *offline.Policy) bool {
+		return !slices.ContainsFunc(s.Proposed.Runnable, func(p *offline.Policy) bool {
+			return p.Origin == old.Origin && p.Source.Kind() == old.Source.Kind()
+		})
+	})
+	both := &offline.Policies{Runnable: slices.Concat(setup.Policies, s.Proposed.Runnable), Globals: s.Proposed.Globals}
+	if err := s.Cluster.Serve(ctx, &setup.Outside, both); err != nil {
+		return nil, nil, err
+	}
+	current = offline.NewRunner(setup)
+	setup.Policies, setup.Exceptions = s.Proposed.Runnable, slices.Concat(stored.Exceptions, s.Proposed.Exceptions)
+	return offline.NewRunner(setup), current, nil
+}

@@ -1,0 +1,116 @@
+package impact
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/patch"
+)
+
+// hit is a rule's effect on an object.
+type hit struct {
+	object       map[string]any
+	effect       Effect
+	policy, rule string
+	message      string
+}
+
+// effectsOf lists what the rules do. With enforceAll, Audit rules deny too.
+func effectsOf(outcome *offline.Outcome, enforceAll bool) []hit {
+	var hits []hit
+	for step, result := range outcome.Results() {
+		h := hit{object: outcome.Resource.Object, policy: step.Policy.Key(), rule: result.RuleName(), message: result.Message}
+		if result.Rule != nil && result.Rule.From != nil {
+			h.rule = result.Rule.From.Name
+		}
+		switch {
+		case result.Status == engine.Error:
+			h.effect = Unknown
+		case step.Stage == offline.Cleanup:
+			if result.Status == engine.Pass {
+				h.effect = Deleted
+			}
+		case result.Status == engine.Fail && (enforceAll || result.Action == kyvernov1.Enforce):
+			h.effect = Denied
+		case result.Details().After != nil:
+			h.effect, h.object, h.message = Changed, result.Detail.Before, changes(result.Detail)
+		}
+		if h.effect != "" {
+			hits = append(hits, h)
+		}
+	}
+	return hits
+}
+
+// changes names the fields that a mutation touches.
+func changes(detail *engine.Detail) string {
+	var paths []string
+	for _, operation := range patch.Diff(detail.Before, detail.After) {
+		paths = append(paths, fmt.Sprintf("%s %s", operation.Op, operation.Path))
+	}
+	return strings.Join(paths, ", ")
+}
+
+// sameAs ignores the rule, which a new version of a policy may have renamed.
+func (h hit) sameAs(other hit) bool {
+	return h.effect == other.effect && h.policy == other.policy && offline.IDOf(h.object) == offline.IDOf(other.object) &&
+		(h.effect != Changed || h.message == other.message)
+}
+
+type groupKey struct {
+	namespace, owner, policy, rule string
+	effect                         Effect
+	novelty                        Novelty
+}
+
+// tally gathers hits into groups.
+type tally struct {
+	owners *owners
+	groups map[groupKey]*Group
+}
+
+func (t *tally) compare(ctx context.Context, proposed, current []hit) {
+	for _, h := range proposed {
+		if slices.ContainsFunc(current, h.sameAs) {
+			t.add(ctx, h, Already)
+		} else {
+			t.add(ctx, h, New)
+		}
+	}
+	for _, h := range current {
+		if !slices.ContainsFunc(proposed, h.sameAs) {
+			t.add(ctx, h, NoLonger)
+		}
+	}
+}
+
+func (t *tally) add(ctx context.Context, h hit, novelty Novelty) {
+	key := groupKey{document.Namespace(h.object), t.owners.of(ctx, h.object), h.policy, h.rule, h.effect, novelty}
+	if t.groups[key] == nil {
+		t.groups[key] = &Group{
+			Namespace: key.namespace, Owner: key.owner, Effect: h.effect, Novelty: novelty,
+			Policy: h.policy, Rule: h.rule, Message: h.message,
+		}
+	}
+	t.groups[key].Objects = append(t.groups[key].Objects, nameOf(h.object))
+}
+
+func (t *tally) sorted() []*Group {
+	groups := slices.AppendSeq([]*Group{}, maps.Values(t.groups))
+	for _, group := range groups {
+		group.Objects = slices.Compact(slices.Sorted(slices.Values(group.Objects)))
+	}
+	slices.SortFunc(groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Policy, b.Policy),
+			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Effect, b.Effect), cmp.Compare(a.Novelty, b.Novelty))
+	})
+	return groups
+}

@@ -1,0 +1,96 @@
+// Package migrate reads a cluster that runs Kyverno, and lists what would stop working or behave differently here.
+// It only reads.
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// Severity says what to do about a finding.
+type Severity string
+
+// The severities, the gravest first.
+const (
+	// Blocker is something to settle before the move.
+	Blocker Severity = "blocker"
+	// Difference is something that may get another result.
+	Difference Severity = "differs"
+	// Note is something to carry over, or to know.
+	Note Severity = "note"
+)
+
+// Finding is one thing to look at.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	// Object is a kind and a name.
+	Object  string `json:"object"`
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+}
+
+// Report is the outcome of a check.
+type Report struct {
+	// Checked counts the policies, exceptions and global context entries.
+	Checked  int       `json:"checked"`
+	Findings []Finding `json:"findings"`
+}
+
+// Count returns the number of findings of a severity.
+func (r *Report) Count(severity Severity) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Severity != severity }))
+}
+
+// check is one run over a cluster.
+type check struct {
+	Report
+	cluster   *offline.Live
+	namespace string
+}
+
+// Check examines a cluster in which Kyverno runs in namespace. What cannot be read is itself a blocker.
+func Check(ctx context.Context, cluster *offline.Live, namespace string) *Report {
+	c := &check{Report: Report{Findings: []Finding{}}, cluster: cluster, namespace: namespace}
+	for _, part := range []func(context.Context) error{
+		c.policies, c.successors, c.storedVersions, c.deployments, c.pendingWork, c.nativeReports,
+	} {
+		if err := part(ctx); err != nil {
+			c.add(Blocker, "cluster", "", "could not be checked: %v", err)
+		}
+	}
+	order := []Severity{Blocker, Difference, Note}
+	slices.SortStableFunc(c.Findings, func(a, b Finding) int {
+		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
+	})
+	return &c.Report
+}
+
+func (c *check) policies(ctx context.Context) error {
+	stored, err := c.cluster.Definitions(ctx,
+		"ClusterPolicy", "Policy", "ClusterCleanupPolicy", "CleanupPolicy", "PolicyException", "GlobalContextEntry")
+	if err != nil {
+		return err
+	}
+	for _, policy := range slices.Concat(stored.Invalid, stored.Runnable, stored.Exceptions, stored.Globals) {
+		c.Checked++
+		name := policy.Source.Kind() + " " + policy.Key()
+		for _, fault := range policy.Errors {
+			c.add(Blocker, name, fault.Field, "%s", fault.ErrorBody())
+		}
+		(&policyCheck{check: c, name: name, policy: policy}).run(ctx)
+	}
+	return nil
+}
+
+func (c *check) add(severity Severity, object, field, format string, args ...any) {
+	c.Findings = append(c.Findings, Finding{severity, object, field, fmt.Sprintf(format, args...)})
+}
+
+func nameOf(object map[string]any) string {
+	return document.String(object, "kind") + " " + engine.Key(document.Namespace(object), document.Name(object))
+}

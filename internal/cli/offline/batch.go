@@ -1,0 +1,126 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+
+	"github.com/pedalion/pedalion/internal/cli/source"
+	"github.com/pedalion/pedalion/internal/lookup"
+)
+
+// Batch produces a few resources. Parsing costs more than judging, so it is left until a core is free.
+type Batch func() ([]*Resource, error)
+
+// FromFiles gives a batch for each document of files and folders.
+func FromFiles(reader source.Reader, paths ...string) iter.Seq[Batch] {
+	return func(yield func(Batch) bool) {
+		for chunk, err := range reader.Chunks(paths...) {
+			batch := func() ([]*Resource, error) {
+				if err != nil {
+					return nil, err
+				}
+				documents, err := chunk.Objects()
+				return resourcesOf(documents), err
+			}
+			if !yield(batch) {
+				return
+			}
+		}
+	}
+}
+
+// FromMemory gives a batch for each resource.
+func FromMemory(resources []*Resource) iter.Seq[Batch] {
+	return func(yield func(Batch) bool) {
+		for _, resource := range resources {
+			if !yield(func() ([]*Resource, error) { return []*Resource{resource}, nil }) {
+				return
+			}
+		}
+	}
+}
+
+// FromCluster gives a batch for each stored object that keep accepts. A kind that cannot be listed gives one that fails.
+func (l *Live) FromCluster(
+	ctx context.Context, kinds []lookup.Resource, namespace string, keep func(map[string]any) bool,
+) iter.Seq[Batch] {
+	return func(yield func(Batch) bool) {
+		for _, kind := range kinds {
+			for object, err := range l.List(ctx, kind, namespace) {
+				batch := func() ([]*Resource, error) {
+					if err != nil {
+						return nil, fmt.Errorf("listing %s: %w", kind, err)
+					}
+					return []*Resource{{Object: object, Source: &source.Document{Value: object}}}, nil
+				}
+				if (err != nil || keep(object)) && !yield(batch) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// RunAll runs batches side by side, and yields their outcomes in order. Only a few are in memory at once.
+// With zero workers it uses every core.
+func (r *Runner) RunAll(ctx context.Context, batches iter.Seq[Batch], workers int) iter.Seq2[[]*Outcome, error] {
+	return func(yield func([]*Outcome, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		workers := cmp.Or(max(workers, 0), runtime.GOMAXPROCS(0))
+		waiting, ordered := make(chan *job, lookahead*workers), make(chan *job, lookahead*workers)
+		go distribute(ctx, batches, waiting, ordered)
+		for range workers {
+			go func() {
+				for job := range waiting {
+					job.run(ctx, r)
+				}
+			}()
+		}
+		for job := range ordered {
+			if <-job.done; !yield(job.outcomes, job.err) {
+				return
+			}
+		}
+		if ctx.Err() != nil {
+			yield(nil, ctx.Err())
+		}
+	}
+}
+
+// lookahead is how many batches each worker may be ahead of the output.
+const lookahead = 16
+
+type job struct {
+	batch    Batch
+	done     chan struct{}
+	outcomes []*Outcome
+	err      error
+}
+
+// distribute puts each batch in the queue of the workers, and in that of the output.
+func distribute(ctx context.Context, batches iter.Seq[Batch], waiting, ordered chan<- *job) {
+	defer close(waiting)
+	defer close(ordered)
+	for batch := range batches {
+		next := &job{batch: batch, done: make(chan struct{})}
+		waiting <- next
+		select {
+		case ordered <- next:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (j *job) run(ctx context.Context, runner *Runner) {
+	defer close(j.done)
+	var resources []*Resource
+	resources, j.err = j.batch()
+	for _, resource := range resources {
+		j.outcomes = append(j.outcomes, runner.Run(ctx, resource, ""))
+	}
+}
