@@ -12,6 +12,9 @@ import (
 // UnknownField is the Origin of an error about a field that the kind does not have.
 const UnknownField = "unknownField"
 
+// maxFindings bounds the errors, and the warnings, so that a garbled object gets a reply that can be read.
+const maxFindings = 100
+
 // Findings is everything that is wrong with one object.
 type Findings struct {
 	// Errors are the reasons to refuse it.
@@ -48,7 +51,8 @@ func (f *Findings) Err() error {
 func (f *Findings) add(errs ...*field.Error) {
 	earlier := f.Errors
 	for _, err := range errs {
-		if !slices.ContainsFunc(earlier, func(known *field.Error) bool { return known.Field == err.Field }) {
+		sameField := func(known *field.Error) bool { return known.Field == err.Field }
+		if len(f.Errors) < maxFindings && !slices.ContainsFunc(earlier, sameField) {
 			f.Errors = append(f.Errors, err)
 		}
 	}
@@ -80,7 +84,7 @@ func (f *Findings) warn(path *field.Path, format string, args ...any) {
 }
 
 func (f *Findings) addWarning(warning Warning) {
-	if !slices.Contains(f.Warnings, warning) {
+	if len(f.Warnings) < maxFindings && !slices.Contains(f.Warnings, warning) {
 		f.Warnings = append(f.Warnings, warning)
 	}
 }

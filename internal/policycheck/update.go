@@ -27,7 +27,7 @@ func (p *policyCheck) checkUpdate(stored map[string]any) {
 
 	synchronized := slices.ContainsFunc(before, func(rule kyvernov1.Rule) bool { return rule.Generate.Synchronize })
 	triggerOf := func(rule kyvernov1.Rule) any {
-		rule.Generate = nil
+		rule.Generate, rule.Match.AsList = nil, false
 		if !synchronized {
 			rule.Match = kyvernov1.MatchResources{}
 		}
