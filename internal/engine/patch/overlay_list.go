@@ -52,7 +52,7 @@ func (o *listOverlay) merge(v values, current any, s *schema) (any, bool, error)
 		return nil, current != nil, nil
 	case current != nil && !isList:
 		return nil, false, shapeConflict(list, current)
-	case o.replaces(s):
+	case o.replaces(s), current == nil && len(o.items)+len(o.templates)+len(o.gates) == 0:
 		built := o.build(v)
 		return built, !document.Equal(current, built), nil
 	}
