@@ -109,5 +109,5 @@ func (e *Evaluation) visit(element *elementScope) (jmespath.Scope, error) {
 // or a requester could evade a rule by sending something large.
 func (e *Evaluation) exhausted(err error) bool {
 	return err != nil && (e.runtime.Context.Err() != nil ||
-		errors.Is(err, jmespath.ErrTooLarge) || errors.Is(err, template.ErrTooLong))
+		errors.Is(err, jmespath.ErrTooLarge) || errors.Is(err, jmespath.ErrTooCostly) || errors.Is(err, template.ErrTooLong))
 }

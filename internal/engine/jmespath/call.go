@@ -77,6 +77,9 @@ func (a arguments) number(i int) float64 {
 // body computes a function's result.
 type body func(a arguments, e *evaluation) (any, error)
 
+// preparer parses one argument, and returns the body that uses it.
+type preparer func(text string) (body, error)
+
 type function struct {
 	parameters []types
 	variadic   bool // the last parameter may repeat
@@ -84,7 +87,7 @@ type function struct {
 	body       body
 	// prepare replaces body in a function whose argument at position prepared is text to parse, such as a regular
 	// expression. It runs once if that argument is a literal.
-	prepare  func(text string) (body, error)
+	prepare  preparer
 	prepared int
 	volatile bool
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1" //nolint:gosec // Likewise.
 	"crypto/sha256"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -111,12 +112,14 @@ var functions = map[string]function{
 		note: "Whether a wildcard pattern matches the whole value."},
 	"random": {parameters: takes(aString), prepare: randomText, volatile: true,
 		note: "A random string that a regular expression matches."},
-	"regex_match": {parameters: takes(aString, aScalar), prepare: regexMatch,
+	"regex_match": {parameters: takes(aString, aScalar), prepare: withRegexp(regexMatch),
 		note: "Whether a regular expression matches part of the value."},
-	"regex_replace_all": {parameters: takes(aString, aScalar, aScalar), prepare: regexReplace(true),
-		note: "Replaces each match, expanding $1 and ${name}."},
-	"regex_replace_all_literal": {parameters: takes(aString, aScalar, aScalar), prepare: regexReplace(false),
-		note: "Replaces each match with plain text."},
+	"regex_replace_all": {parameters: takes(aString, aScalar, aScalar),
+		prepare: regexReplace((*regexp.Regexp).ReplaceAllString),
+		note:    "Replaces each match, expanding $1 and ${name}."},
+	"regex_replace_all_literal": {parameters: takes(aString, aScalar, aScalar),
+		prepare: regexReplace((*regexp.Regexp).ReplaceAllLiteralString),
+		note:    "Replaces each match with plain text."},
 	"semver_compare": {parameters: takes(aString, aString), prepare: semverCompare, prepared: 1,
 		note: "Whether a semantic version is in a range."},
 

@@ -136,6 +136,16 @@ var _ = Describe("Limits", func() {
 		Entry(nil, "parse_yaml(aliases)"),
 	)
 
+	DescribeTable("refuse a regular expression",
+		func(pattern, subject string) {
+			Expect(compile("regex_match('" + pattern + "', " + subject + ")").Eval(variables)).Error().
+				To(MatchError(jmespath.ErrTooCostly))
+		},
+		Entry("that is long", strings.Repeat("a", 1<<15), "''"),
+		Entry("that repeats too much", strings.Repeat("a{1000}", 101), "''"),
+		Entry("that is too large for its text", strings.Repeat("x{1000}", 9), "text"),
+	)
+
 	It("stop at the end of the request", func() {
 		ctx, cancel := context.WithCancel(context.Background())
 		cancel()

@@ -1,8 +1,10 @@
 package jmespath
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	resyntax "regexp/syntax"
 	"strings"
 
 	"github.com/blang/semver/v4"
@@ -11,37 +13,70 @@ import (
 	"github.com/pedalion/pedalion/internal/engine/wildcard"
 )
 
-// maxRegexpLength bounds the cost of compiling a regular expression that comes from data.
-const maxRegexpLength = 16 << 10
+// Matching cannot be interrupted, so its worst case is bounded beforehand.
+const (
+	maxRegexpLength = 16 << 10
+	// maxRegexpSize counts a regular expression's terms with its repeats written out.
+	maxRegexpSize = 100_000
+	// maxMatchCost is that size times the length of the text.
+	maxMatchCost = 1 << 28
+)
 
-var errLongRegexp = refusal(fmt.Sprintf("the regular expression is longer than %d bytes", maxRegexpLength))
+// ErrTooCostly is the failure of a regular expression that is too large, or too large for the text.
+var ErrTooCostly = errors.New("the regular expression is over the limit")
 
-func compileRegexp(pattern string) (*regexp.Regexp, error) {
+func parseRegexp(pattern string) (*resyntax.Regexp, error) {
 	if len(pattern) > maxRegexpLength {
-		return nil, errLongRegexp
+		return nil, fmt.Errorf("%w of %d bytes", ErrTooCostly, maxRegexpLength)
 	}
-	return regexp.Compile(pattern)
+	return resyntax.Parse(pattern, resyntax.Perl)
 }
 
-func regexMatch(pattern string) (body, error) {
-	re, err := compileRegexp(pattern)
-	return func(a arguments, _ *evaluation) (any, error) { return re.MatchString(Text(a[1])), nil }, err
+func regexpSize(re *resyntax.Regexp) int {
+	size := 1
+	if re.Op == resyntax.OpLiteral {
+		size = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += regexpSize(sub) * max(1, re.Min, re.Max)
+	}
+	return size
 }
 
-func regexReplace(expand bool) func(pattern string) (body, error) {
+// withRegexp prepares a function whose first argument is a regular expression, and whose second is the text.
+func withRegexp(f func(re *regexp.Regexp, text string, a arguments, e *evaluation) (any, error)) preparer {
 	return func(pattern string) (body, error) {
-		re, err := compileRegexp(pattern)
+		tree, err := parseRegexp(pattern)
+		if err != nil {
+			return nil, err
+		}
+		size := regexpSize(tree)
+		if size > maxRegexpSize {
+			return nil, fmt.Errorf("%w of %d terms", ErrTooCostly, maxRegexpSize)
+		}
+		re, err := regexp.Compile(pattern)
 		return func(a arguments, e *evaluation) (any, error) {
-			text, replacement := Text(a[1]), Text(a[2])
-			if err := affordReplacing(re, text, replacement, e); err != nil {
-				return nil, err
+			text := Text(a[1])
+			if len(text) > maxMatchCost/size {
+				return nil, e.halt(fmt.Errorf("%w for a text of %d bytes", ErrTooCostly, len(text)))
 			}
-			if expand {
-				return re.ReplaceAllString(text, replacement), nil
-			}
-			return re.ReplaceAllLiteralString(text, replacement), nil
+			return f(re, text, a, e)
 		}, err
 	}
+}
+
+func regexMatch(re *regexp.Regexp, text string, _ arguments, _ *evaluation) (any, error) {
+	return re.MatchString(text), nil
+}
+
+func regexReplace(replace func(re *regexp.Regexp, text, replacement string) string) preparer {
+	return withRegexp(func(re *regexp.Regexp, text string, a arguments, e *evaluation) (any, error) {
+		replacement := Text(a[2])
+		if err := affordReplacing(re, text, replacement, e); err != nil {
+			return nil, err
+		}
+		return replace(re, text, replacement), nil
+	})
 }
 
 // affordReplacing bounds the result before it is built. Matches do not overlap, so each $ adds the text at most once.

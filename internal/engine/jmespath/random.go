@@ -19,10 +19,7 @@ func randomText(pattern string) (body, error) {
 	if pattern == "" {
 		return nil, errors.New("no pattern provided")
 	}
-	if len(pattern) > maxRegexpLength {
-		return nil, errLongRegexp
-	}
-	re, err := resyntax.Parse(pattern, resyntax.Perl)
+	re, err := parseRegexp(pattern)
 	return func(_ arguments, e *evaluation) (any, error) {
 		// Policies make passwords this way, so the source must be cryptographic.
 		var seed [32]byte
