@@ -11,9 +11,11 @@ import (
 const (
 	// Policies are often applied many at a time. A pass waits until they have been quiet, so that a report is
 	// written once and not for each policy, but it does not wait for ever.
-	quietTime  = 2 * time.Second
-	maxWait    = 20 * time.Second
-	retryDelay = 15 * time.Second
+	quietTime = 2 * time.Second
+	maxWait   = 20 * time.Second
+	// A pass that fails is resumed, ever less eagerly.
+	firstRetry = 5 * time.Second
+	lastRetry  = 10 * time.Minute
 	// passGap keeps a stream of small causes, such as new namespaces, from running passes back to back.
 	passGap = time.Second
 )
@@ -71,12 +73,15 @@ func sleep(ctx context.Context, duration time.Duration) bool {
 func (r *Reconciler) schedule(ctx context.Context) {
 	var changes turmoil
 	go r.watchCauses(ctx, &changes)
-	for await(ctx, r.passDue) {
+	for retry := firstRetry; await(ctx, r.passDue); {
 		passCtx, cancel := context.WithCancel(ctx)
 		changes.awaitQuiet(ctx, cancel)
-		if err := r.pass(passCtx); err != nil && passCtx.Err() == nil {
-			log.FromContext(ctx).Error(err, "The scan is incomplete, and will be resumed", "after", retryDelay)
-			time.AfterFunc(retryDelay, r.rescan)
+		if err := r.pass(passCtx); err == nil {
+			retry = firstRetry
+		} else if passCtx.Err() == nil {
+			log.FromContext(ctx).Error(err, "The scan is incomplete, and will be resumed", "after", retry)
+			time.AfterFunc(retry, r.rescan)
+			retry = min(2*retry, lastRetry)
 		}
 		cancel()
 		sleep(ctx, passGap)
