@@ -23,7 +23,7 @@ const (
 // after we had answered, and there is nothing to do.
 func (j *job) afterChange(ctx context.Context, work func(context.Context) error) error {
 	change := j.change()
-	if change == nil || j.request.Status.Cursor != nil {
+	if change == nil {
 		return work(ctx)
 	}
 	live, err := j.read(ctx, change.Object)
@@ -53,14 +53,16 @@ func (j *job) afterChange(ctx context.Context, work func(context.Context) error)
 
 // doEarlier does the work for the changes that were merged into this one, and then goes on waiting.
 func (j *job) doEarlier(ctx context.Context, work func(context.Context) error) error {
-	if err := work(ctx); err != nil {
+	err := work(ctx)
+	j.request.Status.Finished = nil // It is all to be done again for the change that is awaited.
+	if err != nil {
 		return err
 	}
 	j.request.Spec.Awaits.EarlierStored = false
 	if err := j.Queue.Client.Update(ctx, j.request); err != nil {
 		return &waiting{state: kyvernov2.Pending, reason: err.Error(), pause: firstRetry, quiet: true}
 	}
-	j.request.Status.Finished, j.request.Status.Cursor = nil, nil
+	j.request.Status.Cursor = nil
 	return &waiting{state: kyvernov2.Pending, pause: shortestPoll, quiet: true}
 }
 

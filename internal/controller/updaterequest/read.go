@@ -2,6 +2,7 @@ package updaterequest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -84,7 +85,11 @@ func (j *job) read(ctx context.Context, object ref) (map[string]any, error) {
 }
 
 // namesObject tells the absence of an object from that of its whole resource, which proves nothing about the object.
-func namesObject(err error) bool { return !apierrors.IsUnexpectedServerError(err) }
+func namesObject(err error) bool {
+	var answer *apierrors.StatusError
+	return errors.As(err, &answer) && answer.ErrStatus.Details != nil && answer.ErrStatus.Details.Name != "" &&
+		!apierrors.IsUnexpectedServerError(err)
+}
 
 // named fills in the name of an object that Kyverno's labels give by UID alone, if it still exists.
 func (j *job) named(ctx context.Context, object ref) (ref, error) {

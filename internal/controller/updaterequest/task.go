@@ -3,6 +3,7 @@ package updaterequest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 
 	"github.com/pedalion/pedalion/internal/controller/updaterequest/downstream"
@@ -66,7 +67,11 @@ func (t *task) find(ctx context.Context) (map[string]any, error) {
 		return nil, hopeless(errors.New("the request holds no oldObject, and the trigger is deleted"))
 	}
 	if body := document.Map(t.kept, "object"); !t.readable(t.trigger) {
-		if body != nil && t.trigger.Namespace != "" {
+		if body == nil {
+			return nil, hopeless(fmt.Errorf("the cluster stores no objects of kind %s, and the request holds none",
+				downstream.KindOf(t.trigger)))
+		}
+		if t.trigger.Namespace != "" {
 			body = document.With(body, t.trigger.Namespace, "metadata", "namespace")
 		}
 		return body, nil

@@ -1,0 +1,62 @@
+# Starts one Job in a namespace for each image that its Pods use, and deletes it with the last of those Pods.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: job-for-each-image
+  labels:
+    rbac.kyverno.io/aggregate-to-background-controller: "true"
+rules:
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list, create, update, delete]
+---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata:
+  name: job-for-each-image
+spec:
+  rules:
+  - name: process-each-image
+    match:
+      any:
+      - resources:
+          kinds: [Pod]
+    exclude:
+      any:
+      - resources:
+          namespaces: [kube-system, kyverno]
+      - resources:  # the Jobs' own Pods
+          selector:
+            matchLabels:
+              job-type: image-processor
+    generate:
+      synchronize: true
+      foreach:
+      # A reference is spelt in full, so nginx:1.21 and docker.io/nginx:1.21 share a Job.
+      - list: images.*.*.reference | []
+        apiVersion: batch/v1
+        kind: Job
+        name: "img-{{ truncate(md5(element), `8`) }}"
+        namespace: "{{ request.object.metadata.namespace }}"
+        # Nothing here depends on the Pod, so every Pod with the image asks for the same Job.
+        data:
+          metadata:
+            labels:
+              job-type: image-processor
+            annotations:
+              original-image: "{{ element }}"
+              created-by: job-for-each-image
+          spec:
+            template:
+              metadata:
+                labels:
+                  job-type: image-processor
+              spec:
+                restartPolicy: Never
+                containers:
+                - name: process
+                  image: docker.io/library/busybox:1.37
+                  command: [sh, -c, 'echo "processing $IMAGE"']
+                  env:
+                  - name: IMAGE
+                    value: "{{ element }}"
