@@ -1,10 +1,6 @@
 package patch
 
-import (
-	"slices"
-
-	"github.com/pedalion/pedalion/internal/engine/document"
-)
+import "github.com/pedalion/pedalion/internal/engine/document"
 
 // listOverlay merges into a list. Existing elements keep their order, and new ones go to the front.
 type listOverlay struct {
@@ -84,7 +80,7 @@ func (o *listOverlay) applyTemplates(v values, edit *listEdit, s *schema) error 
 			continue
 		}
 		for _, t := range o.templates {
-			if edit.isRemoved(i) || t.whole.check(v, original) != holds {
+			if isRemoved(edit.elements[i]) || t.whole.check(v, original) != holds {
 				continue
 			}
 			patch := t.whole
@@ -119,6 +115,9 @@ func mergeItem(v values, item overlay, edit *listEdit, s *schema) error {
 	for i, element := range edit.elements {
 		if key.identifies(element) {
 			found = true
+			if key.secondName == "" {
+				edit.named(i)
+			}
 			if err := edit.merge(v, i, item, s); err != nil {
 				return err
 			}
@@ -144,69 +143,4 @@ func (o *listOverlay) build(v values) any {
 		}
 	}
 	return built
-}
-
-// listEdit gathers the changes to a list, which it copies on the first of them.
-type listEdit struct {
-	elements []any
-	copied   bool
-	removals bool
-	added    []any
-}
-
-// removed holds the place of a removed element until the edit ends.
-type removed struct{}
-
-func (e *listEdit) isRemoved(i int) bool { return e.elements[i] == removed{} }
-func (e *listEdit) changed() bool        { return e.copied || len(e.added) > 0 }
-
-func (e *listEdit) merge(v values, i int, item overlay, s *schema) error {
-	merged, changed, err := item.merge(v, e.elements[i], s.element())
-	if err != nil {
-		return underIndex(i, err)
-	}
-	if !changed {
-		return nil
-	}
-	if !e.copied {
-		e.elements, e.copied = slices.Clone(e.elements), true
-	}
-	if merged == nil {
-		merged, e.removals = removed{}, true
-	}
-	e.elements[i] = merged
-	return nil
-}
-
-// add adds an item, or merges it into an earlier item of the patch that has the same key.
-func (e *listEdit) add(v values, key itemKey, item overlay, s *schema) error {
-	if i := slices.IndexFunc(e.added, key.identifies); i >= 0 {
-		merged, _, err := item.merge(v, e.added[i], s.element())
-		if err != nil {
-			return underIndex(i, err)
-		}
-		if e.added[i] = merged; merged == nil {
-			e.added = slices.Delete(e.added, i, i+1)
-		}
-	} else if value := item.build(v); value != nil {
-		e.added = append(e.added, value)
-	}
-	return nil
-}
-
-func (e *listEdit) addIfAbsent(value any) {
-	same := func(element any) bool { return document.Equal(element, value) }
-	if value != nil && !slices.ContainsFunc(e.elements, same) && !slices.ContainsFunc(e.added, same) {
-		e.added = append(e.added, value)
-	}
-}
-
-func (e *listEdit) result() []any {
-	if e.removals {
-		e.elements = slices.DeleteFunc(e.elements, func(element any) bool { return element == removed{} })
-	}
-	if len(e.added) == 0 {
-		return e.elements
-	}
-	return append(e.added, e.elements...)
 }

@@ -1,0 +1,96 @@
+package patch
+
+import (
+	"slices"
+
+	"github.com/pedalion/pedalion/internal/engine/document"
+)
+
+// listEdit gathers the changes to a list, which it copies on the first of them.
+type listEdit struct {
+	elements []any
+	copied   bool
+	added    []addition
+	// front is where a new element goes: after the leading elements that the patch has named so far, in their order.
+	front int
+}
+
+// addition is a new element, and the index of the existing one that it stands before.
+type addition struct {
+	value  any
+	before int
+}
+
+// removed holds the place of a removed element until the edit ends.
+type removed struct{}
+
+func isRemoved(element any) bool { return element == removed{} }
+
+func (e *listEdit) changed() bool { return e.copied || len(e.added) > 0 }
+
+// named notes that an item of the patch stands for the element at i.
+func (e *listEdit) named(i int) {
+	if i == e.front {
+		e.front++
+	}
+}
+
+func (e *listEdit) merge(v values, i int, item overlay, s *schema) error {
+	merged, changed, err := item.merge(v, e.elements[i], s.element())
+	if err != nil {
+		return underIndex(i, err)
+	}
+	if !changed {
+		return nil
+	}
+	if !e.copied {
+		e.elements, e.copied = slices.Clone(e.elements), true
+	}
+	e.elements[i] = orRemoved(merged)
+	return nil
+}
+
+func orRemoved(merged any) any {
+	if merged == nil {
+		return removed{}
+	}
+	return merged
+}
+
+// add adds an item, or merges it into an earlier item of the patch that has the same key.
+func (e *listEdit) add(v values, key itemKey, item overlay, s *schema) error {
+	for i, earlier := range e.added {
+		if key.identifies(earlier.value) {
+			merged, _, err := item.merge(v, earlier.value, s.element())
+			e.added[i].value = orRemoved(merged)
+			return underIndex(earlier.before+i, err)
+		}
+	}
+	if value := item.build(v); value != nil {
+		e.added = append(e.added, addition{value, e.front})
+	}
+	return nil
+}
+
+func (e *listEdit) addIfAbsent(value any) {
+	same := func(element any) bool { return document.Equal(element, value) }
+	if i := slices.IndexFunc(e.elements, same); i >= 0 {
+		e.named(i)
+	} else if value != nil && !slices.ContainsFunc(e.added, func(a addition) bool { return same(a.value) }) {
+		e.added = append(e.added, addition{value, e.front})
+	}
+}
+
+// result ends an edit that changed the list.
+func (e *listEdit) result() []any {
+	list := e.elements
+	if len(e.added) > 0 {
+		list = make([]any, 0, len(e.elements)+len(e.added))
+		next := 0
+		for _, a := range e.added {
+			list, next = append(append(list, e.elements[next:a.before]...), a.value), a.before
+		}
+		list = append(list, e.elements[next:]...)
+	}
+	return slices.DeleteFunc(list, isRemoved)
+}
