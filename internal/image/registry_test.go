@@ -152,6 +152,21 @@ var _ = Describe("The registry", func() {
 		Expect(verify(entry(attestation(attestors(key(signer)))))).To(errorWith("larger than the limit of 10 MiB"))
 	})
 
+	DescribeTable("cannot have another server's reply quoted", func(code int) {
+		registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Path == "/internal" {
+				w.WriteHeader(code)
+				_, _ = w.Write([]byte(`{"password": "hunter2"}`))
+				return true
+			}
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="http://%s/internal"`, registry.Host))
+			w.WriteHeader(http.StatusUnauthorized)
+			return true
+		})
+		Expect(verify(rule)).To(And(HavePrefix("fail"), Not(ContainSubstring("hunter2"))))
+		Expect(registry.Requests()).To(ContainElement("GET /internal"))
+	}, Entry(nil, http.StatusOK), Entry(nil, http.StatusForbidden))
+
 	It("is not reached on loopback unless that is allowed", func() {
 		options.Outbound = outbound.New(outbound.Rules{})
 		restart()
@@ -178,6 +193,27 @@ var _ = Describe("The registry", func() {
 			Expect(verify(naming("secrets: [pull]"))).To(And(failWith("401"), failWith("could not use the Secret kyverno/pull")))
 			secrets["kyverno/pull"] = pull
 			Expect(verify(naming("secrets: [pull]"))).To(pass())
+		})
+
+		It("trades the credentials for a token, once", func() {
+			secrets["kyverno/pull"] = pull
+			registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+				switch _, password, _ := r.BasicAuth(); {
+				case r.URL.Path == "/token" && password == signing.Password:
+					_, _ = w.Write([]byte(`{"token": "granted"}`))
+				case r.Header.Get("Authorization") == "Bearer granted":
+					r.SetBasicAuth(signing.Username, signing.Password)
+					return false
+				default:
+					w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="http://%s/token"`, registry.Host))
+					w.WriteHeader(http.StatusUnauthorized)
+				}
+				return true
+			})
+			Expect(verify(naming("secrets: [pull]"))).To(pass())
+			Expect(registry.Requests()).To(ContainElement("GET /token"))
+			Expect(verify(naming("secrets: [pull]"))).To(pass())
+			Expect(registry.Requests()).To(ConsistOf("HEAD /v2/app/manifests/v1"))
 		})
 
 		It("takes the Pod's Secret", func(ctx SpecContext) {

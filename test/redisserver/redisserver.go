@@ -49,7 +49,7 @@ func Start() *Server {
 	command := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", "0", "--tls-port", port,
 		"--tls-cert-file", "tls.crt", "--tls-key-file", "tls.key", "--tls-auth-clients", "no",
 		"--requirepass", Password, "--save", "")
-	command.Dir, command.Stdout = dir, GinkgoWriter
+	command.Dir = dir
 	Expect(command.Start()).To(Succeed())
 
 	roots := x509.NewCertPool()

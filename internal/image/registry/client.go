@@ -5,14 +5,10 @@ package registry
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -117,47 +113,4 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && address.IsLoopback()
-}
-
-// IsNotFound reports whether a registry said that it has no such object.
-func IsNotFound(err error) bool {
-	refusal, ok := errors.AsType[*transport.Error](err)
-	return ok && refusal.StatusCode == http.StatusNotFound
-}
-
-// explain tells an outage from an answer.
-func (s *Session) explain(err error) error {
-	if IsNotFound(err) {
-		return err
-	}
-	s.forget()
-	if refusal, ok := errors.AsType[*transport.Error](err); ok {
-		switch code := refusal.StatusCode; {
-		case code == http.StatusTooManyRequests, code == http.StatusRequestTimeout, code >= http.StatusInternalServerError:
-			return attestor.Unavailable(fmt.Errorf("the registry answered %d %s: %w", code, http.StatusText(code), err))
-		case s.passedOver != nil:
-			return fmt.Errorf("%w (could not use %s)", err, strings.Join(s.passedOver, "; "))
-		}
-		return err
-	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge("a reply of "+s.repo.RegistryStr(), maxBlobSize)
-	}
-	_, network := errors.AsType[net.Error](err)
-	if network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled) {
-		return attestor.Unavailable(err)
-	}
-	return err
-}
-
-func tooLarge(what string, limit int) error {
-	return attestor.Unavailable(fmt.Errorf("%s is larger than the limit of %d MiB", what, limit>>20))
-}
-
-func decode[T any](what string, data []byte) (*T, error) {
-	value := new(T)
-	if err := json.Unmarshal(data, value); err != nil {
-		return nil, fmt.Errorf("%s is malformed: %w", what, err)
-	}
-	return value, nil
 }

@@ -169,3 +169,11 @@ func (s *Session) forLinuxAMD64(index *Artifact) (*Artifact, error) {
 	}
 	return nil, fmt.Errorf("the index %s has no image for linux/amd64", index.Descriptor.Digest)
 }
+
+func decode[T any](what string, data []byte) (*T, error) {
+	value := new(T)
+	if err := json.Unmarshal(data, value); err != nil {
+		return nil, fmt.Errorf("%s is malformed: %w", what, err)
+	}
+	return value, nil
+}

@@ -12,8 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sigstore/rekor/pkg/generated/models"
@@ -199,8 +199,11 @@ func (t *Trust) retrieve(ctx context.Context, entries []any) (found []map[string
 	if err != nil {
 		return nil, err
 	}
-	url := strings.TrimSuffix(cmp.Or(t.signer.Rekor.URL, publicRekor), "/") + "/api/v1/log/entries/retrieve"
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(query))
+	address, err := url.JoinPath(cmp.Or(t.signer.Rekor.URL, publicRekor), "api/v1/log/entries/retrieve")
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(query))
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +214,7 @@ func (t *Trust) retrieve(ctx context.Context, entries []any) (found []map[string
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", url, response.Status)
+		return nil, fmt.Errorf("%s answered %s", address, response.Status)
 	}
 	reply, err := outbound.ReadAll(response.Body, maxRekorReplySize)
 	if err != nil {

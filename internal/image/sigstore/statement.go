@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
@@ -108,5 +109,5 @@ func rejection(summary string, causes []error) error {
 	if texts == nil {
 		return errors.New(summary)
 	}
-	return fmt.Errorf("%s: %s", summary, strings.Join(texts, "\n "))
+	return fmt.Errorf("%s: %s", summary, strings.Join(slices.Compact(texts), "\n "))
 }

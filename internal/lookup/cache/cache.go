@@ -81,6 +81,9 @@ func (c *Cache[V]) Get(ctx context.Context, key string, ttl time.Duration, load 
 		}
 		flightKey = "kept/" + key
 	}
+	if err := ctx.Err(); err != nil {
+		return value, false, err // nobody would wait for the load
+	}
 	done := c.flights.DoChan(flightKey, func() (_ any, err error) {
 		defer func() { // no caller's recover would catch a panic in this goroutine
 			if cause := recover(); cause != nil {
