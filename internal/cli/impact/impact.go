@@ -117,7 +117,7 @@ func (s Study) runners(ctx context.Context) (proposed, current *offline.Runner, 
 	for _, policy := range s.Proposed.Runnable {
 		kinds = append(kinds, policy.Source.Kind())
 	}
-	stored, err := s.Cluster.Definitions(ctx, slices.Compact(slices.Sorted(slices.Values(kinds)))...)
+	stored, err := offline.Definitions(ctx, s.Cluster, slices.Compact(slices.Sorted(slices.Values(kinds)))...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -49,12 +49,12 @@ func (r *Report) Count(severity Severity) int {
 // check is one run over a cluster.
 type check struct {
 	Report
-	cluster   *offline.Live
+	cluster   offline.Cluster
 	namespace string
 }
 
 // Check examines a cluster in which Kyverno runs in namespace. What cannot be read is itself a blocker.
-func Check(ctx context.Context, cluster *offline.Live, namespace string) *Report {
+func Check(ctx context.Context, cluster offline.Cluster, namespace string) *Report {
 	c := &check{Report: Report{Findings: []Finding{}}, cluster: cluster, namespace: namespace}
 	for _, part := range []func(context.Context) error{
 		c.policies, c.successors, c.storedVersions, c.deployments, c.pendingWork, c.nativeReports,
@@ -71,7 +71,7 @@ func Check(ctx context.Context, cluster *offline.Live, namespace string) *Report
 }
 
 func (c *check) policies(ctx context.Context) error {
-	stored, err := c.cluster.Definitions(ctx,
+	stored, err := offline.Definitions(ctx, c.cluster,
 		"ClusterPolicy", "Policy", "ClusterCleanupPolicy", "CleanupPolicy", "PolicyException", "GlobalContextEntry")
 	if err != nil {
 		return err

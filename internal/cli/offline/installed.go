@@ -20,7 +20,7 @@ import (
 func (l *Live) Serve(ctx context.Context, outside *Outside, policies *Policies) (err error) {
 	stored := &Policies{}
 	if slices.ContainsFunc(policies.Rules(), readsGlobals) {
-		if stored, err = l.Definitions(ctx, "GlobalContextEntry"); err != nil {
+		if stored, err = Definitions(ctx, l, "GlobalContextEntry"); err != nil {
 			return err
 		}
 	}
@@ -44,11 +44,11 @@ func (l *Live) Matched(policies ...*Policy) []lookup.Resource {
 	return l.catalog.Listable(kinds...)
 }
 
-// Definitions reads and compiles the cluster's objects of some kinds of kyverno.io.
-func (l *Live) Definitions(ctx context.Context, kinds ...string) (*Policies, error) {
+// Definitions reads and compiles a cluster's objects of some kinds of kyverno.io.
+func Definitions(ctx context.Context, cluster Cluster, kinds ...string) (*Policies, error) {
 	policies := &Policies{}
 	for _, kind := range kinds {
-		objects, err := l.Find(ctx, Query{Kind: match.Kind{Group: "kyverno.io", Version: "*", Kind: kind}})
+		objects, err := cluster.Find(ctx, Query{Kind: match.Kind{Group: "kyverno.io", Version: "*", Kind: kind}})
 		if err != nil {
 			return nil, fmt.Errorf("listing %s objects: %w", kind, err)
 		}

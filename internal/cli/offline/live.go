@@ -59,9 +59,6 @@ type Live struct {
 	PageSize int64
 }
 
-// Catalog tells which kinds the cluster serves.
-func (l *Live) Catalog() *lookup.Catalog { return l.catalog }
-
 // List yields the objects of a resource, a page at a time. An empty namespace stands for all.
 func (l *Live) List(ctx context.Context, resource lookup.Resource, namespace string) iter.Seq2[map[string]any, error] {
 	return l.account.For("").List(ctx, resource, namespace, metav1.ListOptions{Limit: l.PageSize})

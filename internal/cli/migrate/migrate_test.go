@@ -1,0 +1,74 @@
+package migrate_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/pedalion/pedalion/internal/cli/migrate"
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/cli/source"
+)
+
+func TestMigrate(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Migrate")
+}
+
+const installed = `
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: kyverno-admission-controller, namespace: kyverno}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: plain, namespace: shop}, data: {a: b}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: nested, namespace: shop}, data: {a: "{{ request.name }}"}}
+---
+`
+
+func check(ctx context.Context, text string) []migrate.Finding {
+	GinkgoHelper()
+	objects, err := offline.LoadObjects(source.Reader{Stdin: strings.NewReader(installed + text)}, source.Stdin)
+	Expect(err).NotTo(HaveOccurred())
+	return migrate.Check(ctx, offline.NewStore(objects), "kyverno").Findings
+}
+
+func policy(rule string) string {
+	return "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, spec: {rules: [" +
+		"{name: r, match: {any: [{resources: {kinds: [Pod]}}]}, " + rule + "}]}}"
+}
+
+func reading(entry string) string {
+	return policy("validate: {deny: {}}, context: [{name: x, " + entry + "}]")
+}
+
+var _ = DescribeTable("finds nothing in",
+	func(ctx SpecContext, text string) { Expect(check(ctx, text)).To(BeEmpty()) },
+	Entry("a plain pattern", policy(`validate: {pattern: {metadata: {labels: {team: "?*"}}}}`)),
+	Entry("a pattern that uses the language's own words", policy(`validate: {pattern: {level: privileged, url: "http://localhost"}}`)),
+	Entry("a ConfigMap of plain text", reading("configMap: {name: plain, namespace: shop}")),
+	Entry("a service in the cluster", reading("apiCall: {service: {url: 'http://checker.shop/'}}")),
+)
+
+var _ = DescribeTable("finds",
+	func(ctx SpecContext, text string, severity migrate.Severity, field string) {
+		Expect(check(ctx, text)).To(ConsistOf(And(HaveField("Severity", severity), HaveField("Field", HaveSuffix(field)))))
+	},
+	Entry("a policy that would be refused", policy(`validate: {deny: {}, message: "{{ no_such_function(@) }}"}`),
+		migrate.Blocker, "validate.message"),
+	Entry("a successor kind", "{apiVersion: policies.kyverno.io/v1, kind: MutatingPolicy, metadata: {name: m}}", migrate.Blocker, ""),
+	Entry("a stored version that is not served", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  spec: {group: kyverno.io, names: {kind: UpdateRequest}}, status: {storedVersions: [v1beta1, v2]}}`, migrate.Blocker, "storedVersions"),
+	Entry("a wildcard key", policy(`validate: {pattern: {metadata: {=(annotations): {=(a/*): b}}}}`), migrate.Difference, "=(a/*)"),
+	Entry("the privileged level", policy("validate: {podSecurity: {level: privileged, version: latest}}"), migrate.Difference, "level"),
+	Entry("templates in a ConfigMap", reading("configMap: {name: nested, namespace: shop}"), migrate.Difference, "configMap"),
+	Entry("a sidecar's address", reading("apiCall: {service: {url: 'http://127.0.0.1:8080/'}}"), migrate.Difference, "url"),
+	Entry("a pasted key", policy(`validate: {deny: {}, message: "{{ request.object.{{ request.name }} }}"}`), migrate.Difference, "message"),
+	Entry("targets of a Pod rule", policy("mutate: {targets: [{apiVersion: v1, kind: Node}], patchStrategicMerge: {a: b}}"),
+		migrate.Difference, "targets"),
+	Entry("an exception's operations", `{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: x}, spec: {
+  exceptions: [{policyName: p, ruleNames: [r]}], match: {any: [{resources: {kinds: [Pod], operations: [CREATE]}}]}}}`,
+		migrate.Difference, "operations"),
+	Entry("pending work", "{apiVersion: kyverno.io/v2, kind: UpdateRequest, metadata: {name: u, namespace: kyverno}}", migrate.Note, ""),
+)

@@ -1,0 +1,149 @@
+package integration
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/pedalion/pedalion/internal/cli"
+	"github.com/pedalion/pedalion/internal/cli/impact"
+	"github.com/pedalion/pedalion/internal/cli/migrate"
+)
+
+// cliRun runs pedalion against the cluster, with a policy on standard input.
+func cliRun(ctx context.Context, policy, line string) (code int, output string) {
+	var out bytes.Buffer
+	args := append(strings.Fields("pedalion "+line), "--kubeconfig", plane.Kubeconfig)
+	code = cli.Run(ctx, args, strings.NewReader(policy), &out, GinkgoWriter)
+	return code, out.String()
+}
+
+var _ = Describe("The CLI in a cluster", func() {
+	var namespace string
+
+	// service makes a Service, which no controller touches, under an owner if one is given.
+	service := func(ctx context.Context, name, labels string, owner *unstructured.Unstructured) *unstructured.Unstructured {
+		object := manifest(namespace, "{apiVersion: v1, kind: Service, metadata: {name: "+name+", labels: "+labels+
+			"}, spec: {type: ExternalName, externalName: example.com}}")
+		if owner != nil {
+			object.SetOwnerReferences([]metav1.OwnerReference{{
+				APIVersion: "v1", Kind: "Service", Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true),
+			}})
+		}
+		return create(ctx, object)
+	}
+	requiring := func(label, action string) string {
+		return strings.ReplaceAll(`
+apiVersion: kyverno.io/v1
+kind: Policy
+metadata: {name: labels, namespace: $NS}
+spec:
+  background: false
+  rules:
+  - name: required
+    match: [{resources: {kinds: [Service]}}]
+    validate: {failureAction: `+action+`, pattern: {metadata: {labels: {`+label+`: "?*"}}}}
+`, "$NS", namespace)
+	}
+
+	BeforeEach(func(ctx SpecContext) {
+		namespace = newNamespace(ctx)
+		top := service(ctx, "top", "{team: a, tier: b}", nil)
+		service(ctx, "leaf", "{team: a}", service(ctx, "middle", "{team: a}", top))
+		service(ctx, "bare", "{}", nil)
+		service(ctx, "tiered", "{tier: b}", nil)
+	})
+
+	It("applies a policy with the cluster's own data", func(ctx SpecContext) {
+		create(ctx, manifest(namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: limits}, data: {max: '4'}}"))
+		policy := `
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: few}
+spec:
+  rules:
+  - name: count
+    match: [{resources: {kinds: [Service], namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + namespace + `}}}}]
+    context:
+    - {name: limits, configMap: {name: limits, namespace: "{{ request.namespace }}"}}
+    - {name: count, apiCall: {urlPath: "/api/v1/namespaces/{{ request.namespace }}/services", jmesPath: length(items)}}
+    validate:
+      message: "{{ count }} of {{ limits.data.max }}"
+      deny: {}`
+		code, output := cliRun(ctx, policy, "apply - --cluster --batch-size 2 -r leaf,bare -n "+namespace)
+		Expect(code).To(Equal(1))
+		Expect(output).To(And(ContainSubstring("Service/leaf failed:\n1 - count 5 of 4"), ContainSubstring("pass: 0, fail: 2,")))
+	})
+
+	It("tells what a new version of a policy would break, by owner", func(ctx SpecContext) {
+		createPolicy(ctx, namespace, requiring("team", "Enforce"))
+		code, output := cliRun(ctx, requiring("tier", "Audit"), "impact - -o json --fail-on-denial -n "+namespace)
+		Expect(code).To(Equal(1))
+		var report impact.Report
+		Expect(json.Unmarshal([]byte(output), &report)).To(Succeed())
+		Expect(report.Examined).To(Equal(5))
+		denial := func(owner string, novelty impact.Novelty, objects ...string) OmegaMatcher {
+			return And(HaveField("Owner", owner), HaveField("Effect", impact.Denied), HaveField("Novelty", novelty),
+				HaveField("Objects", objects))
+		}
+		Expect(report.Groups).To(HaveExactElements(
+			denial("Service/bare", impact.Already, "Service/bare"),
+			denial("Service/tiered", impact.NoLonger, "Service/tiered"),
+			denial("Service/top", impact.New, "Service/leaf", "Service/middle")))
+	})
+
+	It("tells what a mutation would change", func(ctx SpecContext) {
+		policy := `{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: tier}, spec: {rules: [
+  {name: add, match: [{resources: {kinds: [Service]}}], mutate: {patchStrategicMerge: {metadata: {labels: {+(tier): c}}}}}]}}`
+		code, output := cliRun(ctx, policy, "impact - -n "+namespace)
+		Expect(code).To(BeZero())
+		Expect(output).To(And(MatchRegexp(`Service/top +│ 2 +│ changed │ tier/add │ add /metadata/labels/tier`),
+			ContainSubstring("newly denied: 0, changed: 2")))
+	})
+
+	It("lists what a move from Kyverno would change", func(ctx SpecContext) {
+		createPolicy(ctx, namespace, requiring(`"example.com/*"`, "Audit"))
+		create(ctx, manifest(namespace, `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: kyverno-admission-controller}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: a}}
+  template:
+    metadata: {labels: {app: a}}
+    spec:
+      containers: [{name: a, image: example.com/a, args: [--openreportsEnabled=true, --webhookTimeout=10, --exceptionNamespace=x]}]`))
+		create(ctx, manifest(namespace, `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: validatingpolicies.policies.kyverno.io}
+spec:
+  group: policies.kyverno.io
+  scope: Cluster
+  names: {kind: ValidatingPolicy, plural: validatingpolicies}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`))
+		Eventually(ctx, func() error {
+			return admin.Create(ctx, manifest(namespace, "{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: next}}"))
+		}).Should(Succeed())
+
+		Eventually(ctx, func(g Gomega) {
+			code, output := cliRun(ctx, "", "migrate check -o json -n "+namespace)
+			g.Expect(code).To(Equal(1))
+			var report migrate.Report
+			g.Expect(json.Unmarshal([]byte(output), &report)).To(Succeed())
+			g.Expect(report.Findings).To(ContainElements(
+				And(HaveField("Severity", migrate.Blocker), HaveField("Object", "ValidatingPolicy next")),
+				And(HaveField("Severity", migrate.Difference), HaveField("Object", "Policy "+namespace+"/labels")),
+				And(HaveField("Severity", migrate.Difference), HaveField("Field", "--openreportsEnabled=true")),
+				And(HaveField("Severity", migrate.Note), HaveField("Field", "--exceptionNamespace=x"))))
+			g.Expect(report.Findings).NotTo(ContainElement(HaveField("Field", "--webhookTimeout=10")))
+		}).Should(Succeed())
+	})
+})
