@@ -227,7 +227,7 @@ var _ = Describe("Analysis", func() {
 		var usage template.Usage
 		usage.AddText(`{{ request.object."{{ key }}".name }}`)
 		usage.AddSearch("items[?now() == time_now()]")
-		Expect(usage.Reads).To(ConsistOf([]string{"key"}, []string{"request", "object"}, []string{"request", "oldObject"}))
+		Expect(usage.Reads).To(ConsistOf([]string{"key"}, []string{"request", "object"}))
 		Expect(usage.Volatile).To(BeTrue())
 		Expect(usage.Faults).To(ConsistOf(MatchError(ContainSubstring("unknown function: now"))))
 	})

@@ -12,7 +12,7 @@ type Usage struct {
 	Faults []error
 }
 
-// AddText adds the tokens of a text, with what they read instead on a deletion.
+// AddText adds the tokens of a text. On a deletion, they read of request.oldObject what they name of request.object.
 func (u *Usage) AddText(text string) {
 	s, _ := CompileString(text, nil, Options{})
 	u.addTokens(s.tokens)
@@ -34,7 +34,6 @@ func (u *Usage) AddSearch(text string) {
 func (u *Usage) addTokens(tokens []*token) {
 	for _, t := range tokens {
 		u.add(t.query)
-		u.addReads(t.onDelete)
 		u.addReads(t.inTarget)
 	}
 }
