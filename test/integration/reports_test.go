@@ -91,6 +91,12 @@ func reportSummary(ctx context.Context, policy *unstructured.Unstructured) (map[
 	return summary, err
 }
 
+func reportScanners(ctx context.Context) ([]coordinationv1.Lease, error) {
+	var leases coordinationv1.LeaseList
+	err := admin.List(ctx, &leases, client.InNamespace(cluster.Namespace), client.HasLabels{"pedalion.io/scanner"})
+	return leases.Items, err
+}
+
 // reportMetric adds up the series of a manager that fit a regular expression.
 func reportMetric(replica *cluster.Manager, series string) (sum float64, err error) {
 	response, err := http.Get("http://" + replica.MetricsAddress + "/metrics")
@@ -300,8 +306,6 @@ spec:
 	})
 
 	It("cover the chosen namespaces in order of priority, and outside data at the interval", func(ctx SpecContext) {
-		restartManager(ctx, "--background-scan-workers=1", "--background-scan-interval=2s",
-			"--background-scan-namespace-selector=scan!=no")
 		home := newNamespace(ctx)
 		limits := create(ctx, reportSubject(home, "limits", ""))
 		subjects := map[string]*corev1.ConfigMap{}
@@ -313,6 +317,11 @@ spec:
 			reportPatch(ctx, namespace, `{"metadata": `+metadata+`}`)
 			subjects[name] = create(ctx, reportSubject(namespace.Name, "web", home))
 		}
+		// To a new manager that works alone, nothing is a recent change, which would go first.
+		restartManager(ctx, "--background-scan-workers=1", "--background-scan-interval=2s",
+			"--background-scan-namespace-selector=scan!=no")
+		Eventually(ctx, reportScanners).Should(HaveExactElements(
+			HaveField("Annotations", HaveKeyWithValue("pedalion.io/scan-progress", Not(BeEmpty())))))
 		policy := manifest(home, strings.Replace(reportPolicy, `pattern: {metadata: {labels: {team: "?*"}}}`,
 			`deny: {conditions: {any: [{key: "{{ limits.data.open || 'no' }}", operator: Equals, value: "no"}]}}
     context: [{name: limits, configMap: {namespace: $NS, name: limits}}]`, 1))
@@ -331,11 +340,7 @@ spec:
 		second, err := plane.StartManager(ctx, "--roles=reports")
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(second.Kill)
-		Eventually(ctx, func() ([]coordinationv1.Lease, error) {
-			var leases coordinationv1.LeaseList
-			err := admin.List(ctx, &leases, client.InNamespace(cluster.Namespace), client.HasLabels{"pedalion.io/scanner"})
-			return leases.Items, err
-		}).Should(HaveLen(2))
+		Eventually(ctx, reportScanners).Should(HaveLen(2))
 
 		home := newNamespace(ctx)
 		var subjects []*corev1.ConfigMap

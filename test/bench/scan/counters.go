@@ -25,6 +25,7 @@ func readCounters(ctx context.Context, manager *cluster.Manager) (c counters, er
 	if err != nil {
 		return c, err
 	}
+	request.Header.Set("Accept-Encoding", "identity") // compressing would count as the scan's CPU
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return c, err

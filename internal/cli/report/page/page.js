@@ -25,8 +25,8 @@ function drawTotals(total) {
   byId("totals").replaceChildren(...verdicts.map(verdict =>
     element("div", verdict, element("dt", "", verdict), element("dd", "", number(total[verdict])))));
   let end = 0;
-  const slices = verdicts.map(verdict => `var(--${verdict}) 0 ${end += total[verdict] / (size(total) || 1)}turn`);
-  const judged = size(total) - total.skip;
+  const judged = size(total) - total.skip; // skips fall past the ring's end, unless there is nothing else
+  const slices = verdicts.map(verdict => `var(--${verdict}) 0 ${end += total[verdict] / (judged || 1)}turn`);
   const rate = judged ? `${Math.floor(100 * total.pass / judged)}%` : "–";
   byId("rate").textContent = rate;
   byId("ring").ariaLabel = `${rate} of results pass`;
