@@ -94,7 +94,9 @@ func compilesAlike(a, b kyvernov1.PolicyObject) bool {
 }
 
 // handlerOf turns an informer's events into calls of set and remove.
-func handlerOf[T client.Object](ctx context.Context, set func(T), remove func(key string)) toolscache.ResourceEventHandler {
+func handlerOf[T client.Object](
+	ctx context.Context, set func(T), remove func(key string),
+) toolscache.ResourceEventHandler {
 	changed := func(item any) {
 		object, ok := item.(T)
 		if !ok {

@@ -98,7 +98,7 @@ func (b *builder) timeToLive() admissionv1.ValidatingWebhook {
 	w := b.webhook("kyverno-cleanup-controller.kyverno.svc", cleanupService, "/verifyttl", admissionv1.Ignore,
 		everything.rules()...)
 	w.MatchConditions = b.shared.MatchConditions
-	require(w.ObjectSelector, metav1.LabelSelectorRequirement{Key: schedule.TTLLabel, Operator: metav1.LabelSelectorOpExists})
+	w.ObjectSelector.MatchExpressions = requirements{{Key: schedule.TTLLabel, Operator: metav1.LabelSelectorOpExists}}
 	return w
 }
 
@@ -110,7 +110,9 @@ func (b *builder) webhook(
 	if b.URL != "" {
 		address.URL = new(strings.TrimSuffix(b.URL, "/") + path)
 	} else {
-		address.Service = &admissionv1.ServiceReference{Namespace: b.Namespace, Name: service, Path: &path, Port: new(int32(443))}
+		address.Service = &admissionv1.ServiceReference{
+			Namespace: b.Namespace, Name: service, Path: &path, Port: new(int32(443)),
+		}
 	}
 	return admissionv1.ValidatingWebhook{
 		Name:                    name,

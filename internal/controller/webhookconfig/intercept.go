@@ -133,7 +133,8 @@ func (r *registrar) resolve(into intercepts, written string, set operations) {
 // wildcardResource returns the webhook's own spelling of *, */* and */scale, which covers kinds yet to be installed.
 func wildcardResource(kind match.Kind, namespaced bool) (resource, bool) {
 	partial := func(part string) bool { return part != "*" && wildcard.Has(part) }
-	if kind.Kind != "*" || kind.Version == "" || partial(kind.Group) || partial(kind.Version) || partial(kind.Subresource) {
+	if kind.Kind != "*" || kind.Version == "" ||
+		slices.ContainsFunc([]string{kind.Group, kind.Version, kind.Subresource}, partial) {
 		return resource{}, false
 	}
 	name := strings.TrimSuffix("*/"+kind.Subresource, "/")

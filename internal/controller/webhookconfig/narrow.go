@@ -23,7 +23,9 @@ func (h *hook) narrowing() (namespace, object requirements) {
 	if slices.ContainsFunc(h.rules, func(rule *engine.Rule) bool { return rule.Type == engine.Generate }) {
 		return nil, nil
 	}
-	namespace = shared(h.rules, func(r *kyvernov1.ResourceDescription) *metav1.LabelSelector { return r.NamespaceSelector })
+	namespace = shared(h.rules, func(r *kyvernov1.ResourceDescription) *metav1.LabelSelector {
+		return r.NamespaceSelector
+	})
 	if names := sharedNamespaces(h.rules); names != nil {
 		namespace = append(namespace, namespaceName(metav1.LabelSelectorOpIn, names...))
 	}

@@ -179,7 +179,8 @@ func (b *builder) exemptions(in intercepts) []admissionv1.MatchCondition {
 		return fmt.Sprintf("request.resource.group == %q && request.resource.resource == %q", group, name)
 	}
 	if in.reaches("coordination.k8s.io", "leases") {
-		exempt("pedalion-exclude-node-leases", is("coordination.k8s.io", "leases")+` && request.namespace == "kube-node-lease"`)
+		exempt("pedalion-exclude-node-leases",
+			is("coordination.k8s.io", "leases")+` && request.namespace == "kube-node-lease"`)
 	}
 	if in.reaches("authentication.k8s.io", "tokenreviews") {
 		// The webhook may review its caller's token, which would call the webhook.
