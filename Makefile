@@ -56,10 +56,10 @@ test-unit: build peers ## Run all tests but those of test/integration and test/f
 	$(WITH_CLUSTER) go test -vet=off -ldflags=-w $$(go list ./... | grep -Ev '/test/(integration|faults)$$')
 
 test-integration: build peers ## Test the manager against a real API server. ARGS=-ginkgo.focus=TEXT picks specs.
-	$(WITH_CLUSTER) go test -vet=off -count=1 -timeout=30m ./test/integration $(ARGS)
+	$(WITH_CLUSTER) go test -vet=off -ldflags=-w -count=1 -timeout=30m ./test/integration $(ARGS)
 
 test-faults: build peers ## Kill, restart and disturb the manager and its control plane.
-	$(WITH_CLUSTER) go test -vet=off -count=1 -timeout=30m ./test/faults $(ARGS)
+	$(WITH_CLUSTER) go test -vet=off -ldflags=-w -count=1 -timeout=30m ./test/faults $(ARGS)
 
 test-chart: $(HELM) ## Check the Helm chart against the Kustomize manifests.
 	PATH=$(dir $(HELM)):$$PATH $(MAKE) test-integration ARGS=-ginkgo.focus=Helm
@@ -134,7 +134,7 @@ dist: ## Build archives of the CLI for PLATFORMS, in dist.
 assets: ## Print the folder of the control plane's programs, for KUBEBUILDER_ASSETS.
 	@hack/find-control-plane.sh
 
-tools: $(CONTROLLER_GEN) $(CHAINSAW) $(GOLANGCI_LINT) ## Fetch and build the pinned tools.
+chainsaw: $(CHAINSAW) ## Build Chainsaw ahead of make conformance.
 
 peers: ## Fetch redis-server and cosign, if micromamba is there. Specs that need a missing one are skipped.
 	@if command -v micromamba >/dev/null && [[ ! -d $(PEERS) ]]; then \

@@ -31,7 +31,9 @@ func (c *Cluster) User(name string, groups ...string) (*rest.Config, error) {
 
 // ServiceAccount returns credentials for an existing ServiceAccount, with a token for the API server or for the
 // given audiences.
-func (c *Cluster) ServiceAccount(ctx context.Context, namespace, name string, audiences ...string) (*rest.Config, error) {
+func (c *Cluster) ServiceAccount(
+	ctx context.Context, namespace, name string, audiences ...string,
+) (*rest.Config, error) {
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		Audiences:         audiences,

@@ -29,7 +29,8 @@ const (
 	// Namespace is where Pedalion is installed.
 	Namespace = "kyverno"
 	// patience bounds each wait, and is long enough for a small machine that is busy with other things.
-	patience = 4 * time.Minute
+	patience     = 4 * time.Minute
+	pollInterval = 200 * time.Millisecond
 )
 
 // Options adjust a control plane. The zero value is fine.

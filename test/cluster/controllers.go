@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -25,7 +24,7 @@ func (c *Cluster) startControllers() error {
 	if !HasControllers() {
 		ctx, cancel := context.WithCancel(context.Background())
 		c.stopControllers = cancel
-		go wait.UntilWithContext(ctx, c.aggregateRoles, 200*time.Millisecond)
+		go wait.UntilWithContext(ctx, c.aggregateRoles, pollInterval)
 		return nil
 	}
 	config, err := c.User("system:kube-controller-manager")

@@ -112,7 +112,8 @@ func (b *baseline) list(ctx context.Context) ([]metav1.PartialObjectMetadata, er
 	var objects []metav1.PartialObjectMetadata
 	for _, group := range leftovers {
 		for _, kind := range group.kinds {
-			list := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: group.apiVersion, Kind: kind + "List"}}
+			var list metav1.PartialObjectMetadataList
+			list.APIVersion, list.Kind = group.apiVersion, kind+"List"
 			if err := b.client.List(ctx, &list, client.InNamespace(group.namespace)); err != nil {
 				return nil, err
 			}

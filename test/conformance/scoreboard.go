@@ -39,7 +39,8 @@ func newScoreboard(o *options) (*scoreboard, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &scoreboard{out: o.out, known: known, runKnown: o.runKnown, areas: map[string]*tally{}}, os.MkdirAll(o.out, 0o750)
+	board := &scoreboard{out: o.out, known: known, runKnown: o.runKnown, areas: map[string]*tally{}}
+	return board, os.MkdirAll(o.out, 0o750)
 }
 
 // enter counts cases in, and returns those that are to run.
@@ -129,8 +130,8 @@ func (s *scoreboard) finish() error {
 	}
 
 	slices.Sort(s.failed)
-	list := filepath.Join(s.out, "failed.txt")
-	err := errors.Join(table.Flush(), s.logsErr, os.WriteFile(list, []byte(strings.Join(append(s.failed, ""), "\n")), 0o600))
+	list, lines := filepath.Join(s.out, "failed.txt"), strings.Join(append(s.failed, ""), "\n")
+	err := errors.Join(table.Flush(), s.logsErr, os.WriteFile(list, []byte(lines), 0o600))
 	if len(s.failed) > 0 {
 		err = errors.Join(err, fmt.Errorf("%d failed; run them again with -cases=%s", len(s.failed), list))
 	}

@@ -70,17 +70,17 @@ func tour(ctx context.Context, c *cluster.Cluster) error {
 	if err := awaitPolicies(ctx, c); err != nil {
 		return err
 	}
-	if output, _ := show(ctx, c, "A privileged Pod is denied.", runPrivileged); !denied(output) {
-		return errors.New("the privileged Pod was not denied")
-	}
 	for _, step := range []struct{ title, command string }{
+		{"A policy's status says what each rule intercepts and does.", "describe clusterpolicy disallow-privileged"},
 		{"An ordinary Pod is admitted.", runOrdinary},
 		{"A policy gave it the label team.", "get pod web --show-labels"},
-		{"A policy's status says what each rule intercepts and does.", "describe clusterpolicy disallow-privileged"},
 	} {
 		if _, err := show(ctx, c, step.title, step.command); err != nil {
 			return err
 		}
+	}
+	if output, _ := show(ctx, c, "A privileged Pod is denied.", runPrivileged); !denied(output) {
+		return errors.New("the privileged Pod was not denied")
 	}
 	return nil
 }
@@ -98,7 +98,7 @@ func awaitPolicies(ctx context.Context, c *cluster.Cluster) error {
 		output, _ := c.Kubectl(ctx, "", strings.Fields(command+" --dry-run=server -o yaml")...)
 		return output
 	}
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, time.Second/4, 2*time.Minute, true, func(context.Context) (bool, error) {
 		return denied(try(runPrivileged)) && strings.Contains(try(runOrdinary), "team:"), nil
 	})
 	if err != nil {
