@@ -38,7 +38,9 @@ var _ = Describe("exceptions", func() {
 	}
 
 	DescribeTable("apply when they name the rule, match, and their conditions hold",
-		func(spec string, want engine.Status) { Expect(run(denyAll, spec)).To(ConsistOf(HaveField("Status", want))) },
+		func(spec string, want engine.Status) {
+			Expect(run(denyAll, spec)).To(ConsistOf(HaveField("Status", want)))
+		},
 		Entry("all three", when("{{ request.name }}"), engine.Skip),
 		Entry("another policy", `exceptions: [{policyName: "*", ruleNames: ["*"]}], `+forPods, engine.Fail),
 		Entry("another operation", names+`match: [resources: {kinds: [Pod], operations: [UPDATE]}]`, engine.Fail),

@@ -54,10 +54,8 @@ func (r *ruleCheck) checkTypes(ctx context.Context, cluster Cluster, matched []l
 		rule.Resources = []string{resource.GVR.Resource}
 		native.Spec.MatchConstraints.ResourceRules = append(native.Spec.MatchConstraints.ResourceRules, rule)
 	}
-	checker := validating.TypeChecker{
-		RestMapper:     mapper,
-		SchemaResolver: schemaFunc(func(kind schema.GroupVersionKind) (*spec.Schema, error) { return cluster.Schema(ctx, kind) }),
-	}
+	resolve := func(kind schema.GroupVersionKind) (*spec.Schema, error) { return cluster.Schema(ctx, kind) }
+	checker := validating.TypeChecker{RestMapper: mapper, SchemaResolver: schemaFunc(resolve)}
 	types := checker.CreateContext(native)
 	for _, expression := range r.expressions() {
 		if results := checker.CheckExpression(types, expression.text()); len(results) > 0 {

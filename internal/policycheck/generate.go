@@ -57,7 +57,8 @@ func (r *ruleCheck) checkGenerate(generate *kyvernov1.Generation, path *field.Pa
 }
 
 func sourcesOf(g *kyvernov1.GeneratedResource) choice {
-	return choice{}.of("data", g.Data != nil).of("clone", engine.Written(g.Clone)).of("cloneList", engine.Written(g.CloneList))
+	return choice{}.of("data", g.Data != nil).
+		of("clone", engine.Written(g.Clone)).of("cloneList", engine.Written(g.CloneList))
 }
 
 func (r *ruleCheck) checkGenerated(g generated) {

@@ -3,6 +3,7 @@ package policycheck
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -121,7 +122,9 @@ func (c clusterCheck) checkGeneratedKinds(ctx context.Context, g generated) {
 		}
 		c.checkScopeOf(resources, g.at("cloneList", "namespace"))
 	} else {
-		resources = c.resolveOrWarn(ctx, g.APIVersion, g.Kind, g.path.Child("kind"))
+		// A subresource cannot be created, so the rights that count are its parent's.
+		kind, _, _ := strings.Cut(g.Kind, "/")
+		resources = c.resolveOrWarn(ctx, g.APIVersion, kind, g.path.Child("kind"))
 		c.checkScopeOf(resources, g.at("namespace"))
 	}
 

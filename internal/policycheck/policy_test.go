@@ -106,6 +106,8 @@ var _ = Describe("checking a policy", func() {
 		Entry(nil, condition(`key: "{{ request.operation }}", operator: AnyIn, value: [CREATE, PATCH]`), refuse("value[1]")),
 		Entry(nil, condition(`key: a, operator: NotIn, value: [b]`), warn(`Use these instead: ["AllNotIn" "AnyNotIn"]`)),
 		Entry(nil, pods+`mutate: {mutateExistingOnPolicyUpdate: true, patchStrategicMerge: {a: b}}`, refuse("needs targets")),
+		Entry(nil, pods+`mutate: {foreach: [{list: a, order: descending, patchStrategicMerge: {a: b}}]}`,
+			refuse(`did you mean "Descending"?`)),
 		Entry(nil, pods+secret+`, data: {a: {+(b): c}}}`, refuse("anchors cannot be used")),
 		Entry(nil, pods+secret+`, data: {a: b}, clone: {name: c}}`, refuse("data and clone")),
 		Entry(nil, pods+`verifyImages: [imageReferences: ["*"]]`, refuse("mutateDigest must be set to false")),

@@ -30,6 +30,9 @@ var enums = map[reflect.Type][]string{
 	reflect.TypeFor[metav1.DeletionPropagation]():                {"Foreground", "Background", "Orphan"},
 }
 
+// enumFields does the same for the enumerations that are plain strings in Go.
+var enumFields = map[string][]string{"order": {"Ascending", "Descending"}, "method": {"GET", "POST"}}
+
 // checkShape does what a CRD's schema does, for files and for the fields that the schema leaves untyped.
 // It reports whether every value has the right type, so that the document can be decoded.
 func (f *Findings) checkShape(value any, want reflect.Type, path *field.Path) bool {
@@ -50,11 +53,7 @@ func (f *Findings) checkShape(value any, want reflect.Type, path *field.Path) bo
 	ok := true
 	switch value := value.(type) {
 	case string:
-		if values := enums[want]; values != nil && value != "" && !slices.Contains(values, value) {
-			err := field.NotSupported(path, value, values)
-			err.Detail += suggest.Hint(value, values)
-			f.add(err)
-		}
+		f.checkEnum(value, enums[want], path)
 	case []any:
 		for i, item := range value {
 			ok = f.checkShape(item, want.Elem(), path.Index(i)) && ok
@@ -70,6 +69,14 @@ func (f *Findings) checkShape(value any, want reflect.Type, path *field.Path) bo
 	return ok
 }
 
+func (f *Findings) checkEnum(value string, values []string, path *field.Path) {
+	if values != nil && value != "" && !slices.Contains(values, value) {
+		err := field.NotSupported(path, value, values)
+		err.Detail += suggest.Hint(value, values)
+		f.add(err)
+	}
+}
+
 func (f *Findings) checkFields(object map[string]any, want reflect.Type, path *field.Path) bool {
 	fields := fieldsOf(want)
 	names := slices.Sorted(maps.Keys(fields))
@@ -77,6 +84,7 @@ func (f *Findings) checkFields(object map[string]any, want reflect.Type, path *f
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if known, isKnown := fields[key]; isKnown {
 			ok = f.checkShape(object[key], known.shape, path.Child(key)) && ok
+			f.checkEnum(document.String(object, key), enumFields[key], path.Child(key))
 		} else {
 			f.add(field.Forbidden(path.Child(key), "unknown field"+suggest.Hint(key, names)).WithOrigin(UnknownField))
 		}

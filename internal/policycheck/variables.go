@@ -28,6 +28,13 @@ var (
 	plausible = regexp.MustCompile(`element|@|images|request|image\.|serviceAccountName|\w\(`)
 )
 
+// Places in a rule, as paths below it.
+var (
+	inAttestation = regexp.MustCompile(`^\.verifyImages\[\d+\]\.attestations\[\d+\]\.conditions`)
+	beforeTarget  = regexp.MustCompile(
+		`^\.(context|preconditions|mutate\.targets\[\d+\]\.(apiVersion|kind|namespace|name)$)`)
+)
+
 // token is one {{ }} of a rule.
 type token struct {
 	expression string
@@ -179,12 +186,6 @@ func (r *ruleCheck) checkScope(t token, declared map[string]bool) {
 		}
 	}
 }
-
-var (
-	inAttestation = regexp.MustCompile(`^\.verifyImages\[\d+\]\.attestations\[\d+\]\.conditions`)
-	beforeTarget  = regexp.MustCompile(
-		`^\.(context|preconditions|mutate\.targets\[\d+\]\.(apiVersion|kind|namespace|name)$)`)
-)
 
 func startsWithLoopVariable(t token) bool {
 	return strings.HasPrefix(t.expression, "element") && t.readsVariable(loopVariable.MatchString)

@@ -67,6 +67,11 @@ var _ = Describe("Applying our own kinds", func() {
 			"label value cannot be parsed"),
 	)
 
+	It("asks for the parent's rights when a generate rule names a subresource", func(ctx SpecContext) {
+		Expect(try(ctx, policy("ClusterPolicy", "Service",
+			`generate: {apiVersion: v1, kind: ResourceQuota/status, name: a, namespace: $NS}`))).Error().NotTo(HaveOccurred())
+	})
+
 	It("names the rights that are missing, and accepts the policy once its advice is applied", func(ctx SpecContext) {
 		text := policy("ClusterPolicy", "Service",
 			`generate: {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, name: a, data: {value: 1}}`)

@@ -16,24 +16,19 @@ type resourceRule = native.NamedRuleWithOperations
 
 var anyGroupVersion = schema.GroupVersion{Group: "*", Version: "*"}
 
-// reach records what a set of resource rules takes in.
-type reach struct {
-	clusterScoped bool
-}
-
 // addRules adds the resource rules of one filter to a list.
-func (s *scope) addRules(rules []resourceRule, filter match.Filter, reach *reach) ([]resourceRule, error) {
+func (s *scope) addRules(rules []resourceRule, filter match.Filter) ([]resourceRule, error) {
 	r := &filter.Resources
 	add := func(version schema.GroupVersion, resource string) {
 		rules = merge(rules, newRule(version, resource, namesOf(r), operationsOf(r)))
 	}
 	if len(r.Kinds) == 0 {
-		reach.clusterScoped = true
+		s.clusterScoped = true
 		add(anyGroupVersion, "*/*")
 	}
 	for _, entry := range r.Kinds {
 		if entry == "*" {
-			reach.clusterScoped = true
+			s.clusterScoped = true
 			add(anyGroupVersion, "*")
 			continue
 		}
@@ -46,7 +41,7 @@ func (s *scope) addRules(rules []resourceRule, filter match.Filter, reach *reach
 		if resource.Subresource != "" && (len(namesOf(r)) > 0 || r.Selector != nil) {
 			return nil, fmt.Errorf("%s has names or a selector for the subresource %s", filter.Path, entry)
 		}
-		reach.clusterScoped = reach.clusterScoped || !resource.Namespaced
+		s.clusterScoped = s.clusterScoped || !resource.Namespaced
 		add(resource.GVR.GroupVersion(), resource.Name())
 		if resource.GVR.Group == "" && resource.Name() == "pods" {
 			add(resource.GVR.GroupVersion(), "pods/ephemeralcontainers")
@@ -55,7 +50,9 @@ func (s *scope) addRules(rules []resourceRule, filter match.Filter, reach *reach
 	return rules, nil
 }
 
-func newRule(version schema.GroupVersion, resource string, names []string, operations []native.OperationType) resourceRule {
+func newRule(
+	version schema.GroupVersion, resource string, names []string, operations []native.OperationType,
+) resourceRule {
 	return resourceRule{ResourceNames: names, RuleWithOperations: native.RuleWithOperations{
 		Operations: operations,
 		Rule: native.Rule{

@@ -23,7 +23,9 @@ type scope struct {
 	native.MatchResources
 	// narrowing holds CEL conditions for the requests that MatchResources takes in and the rule does not.
 	narrowing []string
-	kinds     Kinds
+	// clusterScoped is set once a resource rule takes in objects that have no namespace.
+	clusterScoped bool
+	kinds         Kinds
 }
 
 func scopeOf(rule *engine.Rule, exceptions []*engine.Exception, kinds Kinds) (*scope, error) {
@@ -88,35 +90,36 @@ func (s *scope) include(block *kyvernov1.MatchResources, path *field.Path) error
 	if len(filters) == 0 {
 		return fmt.Errorf("%s is empty", path)
 	}
-	first, reach := &filters[0].Resources, reach{}
+	first := &filters[0].Resources
 	for _, filter := range filters {
 		r := &filter.Resources
 		// A native policy has one pair of selectors for all its rules.
 		if len(filters) > 1 && hasSelector(r) || !slices.Equal(r.Namespaces, first.Namespaces) {
 			return fmt.Errorf("the entries of %s have selectors, or differ in their namespaces", path)
 		}
-		if s.ResourceRules, err = s.addRules(s.ResourceRules, filter, &reach); err != nil {
+		if s.ResourceRules, err = s.addRules(s.ResourceRules, filter); err != nil {
 			return err
 		}
 	}
-	return s.selectBy(first, reach)
+	return s.selectBy(first)
 }
 
-func (s *scope) selectBy(r *kyvernov1.ResourceDescription, reach reach) error {
+func (s *scope) selectBy(r *kyvernov1.ResourceDescription) error {
 	if r.Selector != nil {
 		s.ObjectSelector = r.Selector
 		s.narrowing = append(s.narrowing, labelsSatisfy(r.Selector)...)
 	}
 	if r.NamespaceSelector != nil {
-		if reach.clusterScoped {
+		if s.clusterScoped {
 			return errors.New("a native namespaceSelector treats cluster-scoped objects differently")
 		}
 		s.NamespaceSelector = r.NamespaceSelector.DeepCopy()
 	}
 	if len(r.Namespaces) > 0 {
-		s.NamespaceSelector.MatchExpressions = append(s.NamespaceSelector.MatchExpressions,
-			metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: r.Namespaces})
-		if reach.clusterScoped {
+		s.NamespaceSelector.MatchExpressions = append(s.NamespaceSelector.MatchExpressions, metav1.LabelSelectorRequirement{
+			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: r.Namespaces,
+		})
+		if s.clusterScoped {
 			s.narrowing = append(s.narrowing, inNamespaces(r.Namespaces))
 		}
 	}
@@ -137,7 +140,7 @@ func (s *scope) exclude(block *kyvernov1.MatchResources, path *field.Path) error
 		case len(r.Namespaces) > 0:
 			s.excludeNamespaces(r)
 		case match.SetsResources(filter.ResourceFilter):
-			if s.ExcludeResourceRules, err = s.addRules(s.ExcludeResourceRules, filter, &reach{}); err != nil {
+			if s.ExcludeResourceRules, err = s.addRules(s.ExcludeResourceRules, filter); err != nil {
 				return err
 			}
 		}

@@ -54,7 +54,7 @@ func Obstacle(rules []kyvernov1.Rule) string {
 }
 
 func obstacleIn(rule *kyvernov1.Rule) string {
-	if g := rule.Generate; g != nil && (g.Kind != "" || len(g.ForEach) > 0 || g.CloneList != nil && g.CloneList.Kinds != nil) {
+	if generates(rule.Generate) {
 		return "generates resources"
 	}
 	hasJSONPatch := func(entry kyvernov1.ForEachMutation) bool { return entry.PatchesJSON6902 != "" }
@@ -71,6 +71,11 @@ func obstacleIn(rule *kyvernov1.Rule) string {
 		}
 	}
 	return ""
+}
+
+// generates tells a generate block from the empty one that Kyverno stores in other rules.
+func generates(g *kyvernov1.Generation) bool {
+	return g != nil && (g.Kind != "" || len(g.ForEach) > 0 || g.CloneList != nil && len(g.CloneList.Kinds) > 0)
 }
 
 // namesWorkload reports whether a filter of the rule lists Pod, or a controller, without a group or version.

@@ -189,7 +189,8 @@ func (v *Validator) firstFailure(a *activation) Outcome {
 
 func (v validation) failureMessage(a *activation) string {
 	message := strings.TrimSpace(v.messageExpression.textOrNothing(a))
-	if message == "" || len(message) > celconfig.MaxEvaluatedMessageExpressionSizeBytes || strings.Contains(message, "\n") {
+	tooLong := len(message) > celconfig.MaxEvaluatedMessageExpressionSizeBytes
+	if message == "" || tooLong || strings.Contains(message, "\n") {
 		return v.message
 	}
 	return message
