@@ -74,8 +74,9 @@ fuzz: ## Run each fuzz target for FUZZTIME.
 conformance: build $(CHAINSAW) ## Run the cases of CORPUS whose path matches RUN. ARGS=-help lists more options.
 	@$(WITH_CLUSTER) go run ./test/conformance -corpus '$(CORPUS)' -run '$(value RUN)' -chainsaw '$(CHAINSAW)' $(ARGS)
 
-bench: build ## Measure the webhook against a handler that does nothing. ARGS=-help lists the options.
+bench: build ## Measure the webhook against a handler that does nothing and, without ARGS, go on to bench-scale.
 	@$(WITH_CLUSTER) go run ./test/bench $(ARGS)
+	@$(if $(ARGS),,$(MAKE) --no-print-directory bench-scale)
 
 bench-scale: build ## Run the long benchmarks in test/bench's folders, or the one that BENCH names.
 	@$(WITH_CLUSTER) for main in test/bench/$(or $(BENCH),*)/main.go; do go run "./$${main%/*}" $(ARGS); done

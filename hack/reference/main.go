@@ -52,5 +52,6 @@ func metricsPage() string {
 
 // cell makes text fit for a Markdown table.
 func cell(text string) string {
-	return strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`).Replace(strings.Join(strings.Fields(text), " "))
+	escape := strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`, "](", "] (")
+	return escape.Replace(strings.Join(strings.Fields(text), " "))
 }
