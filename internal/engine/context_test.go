@@ -100,7 +100,8 @@ var _ = Describe("An apiCall entry", func() {
 
 	It("posts its data with their types", func() {
 		api := answering("1", nil)
-		run(api, showing(`[{name: a, apiCall: {urlPath: /a, method: POST, data: [{key: k, value: ["{{ request.name }}", 1]}]}}]`))
+		run(api, showing(`
+- {name: a, apiCall: {urlPath: /a, method: POST, data: [{key: k, value: ["{{ request.name }}", 1]}]}}`))
 		Expect(api.calls[0].Body).To(MatchJSON(`{"k": ["web", 1]}`))
 	})
 
@@ -162,7 +163,7 @@ validate:
 })
 
 var _ = Describe("A Secret's data", func() {
-	const secret = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "data": {"password": "aHVudGVyMg=="}}`
+	const secret = `{"apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMg=="}}`
 
 	It("is taken out of a message about that Secret", func() {
 		program := compileRules(`
@@ -177,7 +178,8 @@ validate: {message: "{{ request.object.data }} {{ base64_decode(request.object.d
 		func(reply, query string) {
 			program := compileRules(showing(fmt.Sprintf(`[{name: a, apiCall: {urlPath: /a, jmesPath: %q}}]`, query)))
 			Expect(validation(&engine.Engine{APIs: answering(reply, nil)}, program, creation(webPod))).
-				To(HaveExactElements(HaveField("Message", And(ContainSubstring("[redacted]"), Not(ContainSubstring("aHVud"))))))
+				To(HaveExactElements(HaveField("Message",
+					And(ContainSubstring("[redacted]"), Not(ContainSubstring("aHVud"))))))
 		},
 		Entry("of one", secret, "data.password"),
 		Entry("of a list", `{"kind": "SecretList", "items": [{"data": {"password": "aHVudGVyMg=="}}]}`, "items"),

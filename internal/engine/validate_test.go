@@ -156,7 +156,8 @@ validate: {foreach: [{list: letters, foreach: [{list: letters, deny: {conditions
 		for spec := policy.GetSpec(); len(spec.Rules) <= engine.MaxRules; {
 			spec.Rules = append(spec.Rules, spec.Rules[0])
 		}
-		Expect(engine.Compile(policy, engine.Options{}).Errors).To(ConsistOf(MatchError(HavePrefix("spec.rules: Too many"))))
+		Expect(engine.Compile(policy, engine.Options{}).Errors).
+			To(ConsistOf(MatchError(HavePrefix("spec.rules: Too many"))))
 	})
 
 	It("end with the request", func() {

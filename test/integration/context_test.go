@@ -98,7 +98,8 @@ var _ = Describe("Context", func() {
 
 	It("calls the API server with the admission role's rights", func(ctx context.Context) {
 		create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: other, Name: "db"}, StringData: map[string]string{"password": "hunter2"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: other, Name: "db"},
+			StringData: map[string]string{"password": "hunter2"},
 		})
 		probe := contextShowing(ctx, "ClusterPolicy", own,
 			`apiCall: {urlPath: "/api/v1/namespaces/`+other+`/secrets/`+input+`", jmesPath: data}`)

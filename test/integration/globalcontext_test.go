@@ -26,7 +26,8 @@ var _ = Describe("A GlobalContextEntry", func() {
 	var probe contextProbe
 	BeforeEach(func(ctx context.Context) {
 		namespace = newNamespace(ctx)
-		probe = contextShowing(ctx, "ClusterPolicy", namespace, `globalReference: {name: "$NS-{{ request.object.data.input }}"}`)
+		probe = contextShowing(ctx, "ClusterPolicy", namespace,
+			`globalReference: {name: "$NS-{{ request.object.data.input }}"}`)
 	})
 	shows := func(ctx context.Context, reference, want string) {
 		GinkgoHelper()

@@ -65,7 +65,8 @@ var _ = Describe("A string", func() {
 		func(text, want string) {
 			Expect(compile(text).Value(scopeOf(variables))).Error().To(MatchError(ContainSubstring(want)))
 		},
-		Entry(nil, "{{ labels.nope }}", `failed to resolve labels.nope at path /a: JMESPath query failed: Unknown key "nope" in path`),
+		Entry(nil, "{{ labels.nope }}",
+			`failed to resolve labels.nope at path /a: JMESPath query failed: Unknown key "nope" in path`),
 		Entry(nil, "{{ '{{ nope }}' || 'd' }}", "failed to resolve nope at path /a:"),
 		Entry(nil, "{{ labels.{{ 'app || count' }} }}", `Unknown key "app || count"`),
 		Entry(nil, "{{ list[{{ '0] || list[1' }}] }}", "is not an integer"),

@@ -89,8 +89,9 @@ func (s *Source) callService(ctx context.Context, from engine.Origin, call *engi
 		if err != nil {
 			return nil, err
 		}
+		bearer := kyvernov1.HTTPHeader{Key: "Authorization", Value: "Bearer " + token}
 		call = new(*call)
-		call.Headers = append(slices.Clip(call.Headers), kyvernov1.HTTPHeader{Key: "Authorization", Value: "Bearer " + token})
+		call.Headers = append(slices.Clip(call.Headers), bearer)
 	}
 	return CallService(ctx, s.shared.Outbound, call, s.shared.MaxResponseLength)
 }
