@@ -8,7 +8,7 @@ import (
 	"log"
 	"os"
 	"strings"
-	"testing"
+	"syscall"
 	"text/tabwriter"
 	"time"
 
@@ -70,18 +70,27 @@ func main() {
 	}
 }
 
-// cost is the best of three runs, since other work on the machine only ever adds time.
+// cost is the CPU time for one request, which other work on the machine disturbs less than the clock's.
 func cost(rules []*engine.Rule, object map[string]any) time.Duration {
-	text, best := document.AppendJSON(nil, object), time.Hour
-	for range 3 {
-		run := testing.Benchmark(func(b *testing.B) {
-			for b.Loop() {
-				judge(rules, text)
-			}
-		})
-		best = min(best, time.Duration(run.NsPerOp()))
+	text := document.AppendJSON(nil, object)
+	judge(rules, text)
+	start := cpuTime()
+	for runs := 1; ; runs *= 2 {
+		for range runs {
+			judge(rules, text)
+		}
+		if spent := cpuTime() - start; spent > time.Second/2 {
+			return spent / time.Duration(2*runs-1)
+		}
 	}
-	return best
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		log.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func judge(rules []*engine.Rule, text []byte) {
