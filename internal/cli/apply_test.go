@@ -72,10 +72,10 @@ pass: 3, fail: 3, warn: 0, error: 0, skip: 0 ` + "\n", Err: "Error: exit as ther
 	})
 
 	It("puts each failure of SARIF at its line, and at the policy's", func() {
-		var log any
-		Expect(json.Unmarshal([]byte(pedalion("apply validate.yaml -r resources.yaml --output-format sarif").Out), &log)).To(Succeed())
+		var sarif any
+		Expect(json.Unmarshal([]byte(pedalion("apply validate.yaml -r resources.yaml --output-format sarif").Out), &sarif)).To(Succeed())
 		var places []string
-		for _, result := range document.List(document.List(log, "runs")[0], "results") {
+		for _, result := range document.List(document.List(sarif, "runs")[0], "results") {
 			for _, key := range []string{"locations", "relatedLocations"} {
 				at := document.Get(document.List(result, key)[0], "physicalLocation")
 				places = append(places, fmt.Sprint(document.Get(at, "artifactLocation", "uri"), ":", document.Get(at, "region", "startLine")))
@@ -128,6 +128,17 @@ validate:
   {"change": {"after": {"acl": "public-read"}}}]}`)
 		Expect(pedalion("apply p.yaml --json plan.json")).To(prints(1, "policy p -> resource plan.json failed", "pass: 0, fail: 1"))
 		Expect(pedalion("explain p.yaml --json plan.json")).To(prints(0, `plan.json:3  /resource_changes/1/change/after/acl is "public-read"`))
+	})
+
+	It("needs no match for a payload", func() {
+		write("plan.yaml", "- {size: 1}\n- {size: 9}")
+		policy := "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, spec: {rules: [{name: r, validate: {pattern: {size: <5}}}]}}"
+		Expect(piped(policy, "apply - --json plan.yaml")).To(prints(1, "pass: 1, fail: 1, warn: 0, error: 0"))
+	})
+
+	It("warns of a misspelt kind, which no rule would match", func() {
+		Expect(piped("{apiVersion: v1, kind: POD}", "apply validate.yaml -r -").Err).To(
+			ContainSubstring(`stdin:1:18: v1 has no kind POD; did you mean "Pod"?`))
 	})
 
 	It("takes variables from --set, and global context from the resources", func() {

@@ -97,8 +97,8 @@ func (i *impactCommand) print(out *term.Printer, report *impact.Report) error {
 		if g.Novelty == impact.New {
 			effect = out.Paint(term.Red, string(g.Effect))
 		}
-		rule := strings.TrimSuffix(g.Policy+"/"+g.Rule, "/")
-		rows = append(rows, []string{cmp.Or(g.Namespace, "-"), g.Owner, strconv.Itoa(len(g.Objects)), effect, rule, g.Message})
+		rule, objects := strings.TrimSuffix(g.Policy+"/"+g.Rule, "/"), strconv.Itoa(len(g.Objects))
+		rows = append(rows, []string{cmp.Or(g.Namespace, "-"), g.Owner, objects, effect, rule, g.Message})
 	}
 	if len(rows) > 0 {
 		out.Table([]string{"NAMESPACE", "OWNER", "OBJECTS", "EFFECT", "RULE", "WHY"}, rows)

@@ -90,6 +90,9 @@ func (in *inputs) load(command *cobra.Command, policyPaths []string) (*workload,
 	if err != nil {
 		return nil, err
 	}
+	if len(in.payloads) > 0 && len(in.resources) == 0 {
+		policies = policies.ForPayloads(ctx)
+	}
 	w := &workload{policies: policies, size: func() int { return 0 }}
 	w.setup = offline.Setup{Policies: policies.Runnable, Outside: offline.Outside{Call: true, Images: &in.images}}
 	if err := errors.Join(in.images.Open(), in.loadRequest(reader, &w.setup)); err != nil {
@@ -110,9 +113,8 @@ func (in *inputs) load(command *cobra.Command, policyPaths []string) (*workload,
 }
 
 func (in *inputs) check(policyPaths []string) error {
-	piped := slices.DeleteFunc(slices.Concat(policyPaths, in.resources, in.payloads, in.exceptions), func(path string) bool {
-		return path != source.Stdin
-	})
+	paths := slices.Concat(policyPaths, in.resources, in.payloads, in.exceptions)
+	piped := slices.DeleteFunc(paths, func(path string) bool { return path != source.Stdin })
 	switch {
 	case len(piped) > 1:
 		return errors.New("only one argument can be -, for standard input")

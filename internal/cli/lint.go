@@ -59,7 +59,8 @@ func (l *lintCommand) print(out *term.Printer, report *lint.Report) error {
 	}
 	for _, finding := range report.Findings {
 		message := strings.TrimPrefix(finding.Field+": "+finding.Message, ": ")
-		out.Printf("%s: %s: %s\n", out.Paint(term.Bold, finding.Position.String()), out.Verdict(string(finding.Severity)), message)
+		place := out.Paint(term.Bold, finding.Position.String())
+		out.Printf("%s: %s: %s\n", place, out.Verdict(string(finding.Severity)), message)
 	}
 	out.Printf("Checked %s: %s, %s", term.Count(report.Policies, "policy"),
 		term.Count(report.Count(lint.Error), "error"), term.Count(report.Count(lint.Warning), "warning"))

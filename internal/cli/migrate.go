@@ -56,7 +56,9 @@ func (m *migrateCheckCommand) print(out *term.Printer, report *migrate.Report) e
 	if m.format == "json" {
 		return out.JSON(report)
 	}
-	styles := map[migrate.Severity]term.Style{migrate.Blocker: term.Red, migrate.Difference: term.Yellow, migrate.Note: term.Faint}
+	styles := map[migrate.Severity]term.Style{
+		migrate.Blocker: term.Red, migrate.Difference: term.Yellow, migrate.Note: term.Faint,
+	}
 	for _, f := range report.Findings {
 		severity := out.Paint(styles[f.Severity], string(f.Severity))
 		out.Printf("%s: %s\n    %s\n", severity, strings.TrimSuffix(f.Object+": "+f.Field, ": "), f.Message)

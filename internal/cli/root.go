@@ -42,9 +42,14 @@ func newRoot(program string) *cobra.Command {
 	if plugin, ok := strings.CutPrefix(strings.TrimSuffix(filepath.Base(program), ".exe"), "kubectl-"); ok {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl " + plugin}
 	}
-	// Scripts written for Kyverno pass -v. What it would log is in the output of explain.
-	root.PersistentFlags().IntP("v", "v", 0, "")
-	_ = root.PersistentFlags().MarkDeprecated("v", "use the explain command to see what a rule did")
+	// Scripts written for Kyverno pass -v.
+	verbosity := root.PersistentFlags().IntP("v", "v", 0, "")
+	root.PersistentFlags().Lookup("v").Hidden = true
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		if *verbosity > 0 {
+			warn(command, "-v has no effect; the explain command shows what a rule did")
+		}
+	}
 	root.AddCommand(
 		newTestCommand(), newApplyCommand(), newLintCommand(), newExplainCommand(),
 		newImpactCommand(), newMigrateCommand(), newJPCommand(), report.NewCommand(), newVersionCommand(),

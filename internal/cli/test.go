@@ -57,7 +57,8 @@ func (t *testCommand) run(command *cobra.Command, paths []string) error {
 	if err := t.images.Open(); err != nil {
 		return err
 	}
-	t.results = suite.Printer{Printer: term.NewPrinter(command.OutOrStdout(), t.plain), Format: t.format, Detailed: t.detailed}
+	out := term.NewPrinter(command.OutOrStdout(), t.plain)
+	t.results = suite.Printer{Printer: out, Format: t.format, Detailed: t.detailed}
 	if t.progress = t.results; t.forPrograms() {
 		t.progress.Printer = term.NewPrinter(command.ErrOrStderr(), t.plain)
 	}

@@ -6,6 +6,7 @@ package apply
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -113,6 +114,9 @@ func (o *Output) forPeople() bool { return o.options.Format == Text || o.options
 // Add takes in the outcome of one resource.
 func (o *Output) Add(outcome *offline.Outcome) error {
 	o.Resources++
+	if oddity := outcome.Resource.Oddity(); oddity != "" {
+		o.warnf("%s", oddity)
+	}
 	for i := range outcome.Steps {
 		step := &outcome.Steps[i]
 		findings := make([]finding, len(step.Results))
@@ -139,10 +143,13 @@ func (o *Output) count(resource *offline.Resource, step *offline.Step, result *o
 		o.collector.add(f)
 	}
 	if result.Unfinished != nil {
-		o.log.Printf("%s: policy %s -> resource %s: generation failed: %v\n",
-			o.log.Verdict("warning"), step.Policy.Key(), resource, result.Unfinished)
+		o.warnf("policy %s -> resource %s: generation failed: %v", step.Policy.Key(), resource, result.Unfinished)
 	}
 	return f
+}
+
+func (o *Output) warnf(format string, args ...any) {
+	o.log.Printf("%s: %s\n", o.log.Verdict("warning"), fmt.Sprintf(format, args...))
 }
 
 // Unread takes in the reason why some resources could not be read.
@@ -157,7 +164,7 @@ func (o *Output) Finish(exceptions int) error {
 		return err
 	}
 	if o.Resources == 0 {
-		o.log.Printf("%s: there was no resource to judge\n", o.log.Verdict("warning"))
+		o.warnf("there was no resource to judge")
 	}
 	if !o.forPeople() {
 		o.skippedPolicies(o.log)

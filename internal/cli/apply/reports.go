@@ -28,7 +28,8 @@ type reports struct {
 
 func (r *reports) add(f finding) {
 	result := wgpolicy.Result{
-		Source: "kyverno", Policy: f.step.Policy.Key(), Message: f.Message, Timestamp: metav1.Timestamp{Seconds: r.now.Unix()},
+		Source: "kyverno", Policy: f.step.Policy.Key(), Message: f.Message,
+		Timestamp: metav1.Timestamp{Seconds: r.now.Unix()},
 	}
 	if f.Rule != nil {
 		result = entry.Of(&f.Result.Result, r.now)

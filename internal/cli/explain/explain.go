@@ -21,9 +21,10 @@ type Printer struct {
 
 // Outcome explains every rule for one resource. The outcome must come from a Runner that explains.
 func (p Printer) Outcome(outcome *offline.Outcome) {
-	p.Printf("%s %s\n", p.Paint(term.Bold, outcome.Resource.String()), p.Paint(term.Faint, outcome.Resource.Source.Position().String()))
+	resource := outcome.Resource
+	p.Printf("%s %s\n", p.Paint(term.Bold, resource.String()), p.Paint(term.Faint, resource.Source.Position().String()))
 	for i := range outcome.Steps {
-		s := &stepPrinter{Printer: p, resource: outcome.Resource, Step: &outcome.Steps[i]}
+		s := &stepPrinter{Printer: p, resource: resource, Step: &outcome.Steps[i]}
 		s.print()
 	}
 	p.Printf("\n")
@@ -68,14 +69,18 @@ func (s *stepPrinter) rule(rule *engine.Rule) {
 			results, grades = append(results, result), append(grades, string(result.Grade()))
 		}
 	}
+	kind := string(rule.Type)
+	if rule.Type == engine.VerifyImages && s.Stage == offline.Validation {
+		kind += " after mutation"
+	}
 	matches, why := s.matching(rule)
 	switch name := rule.Program.Key + "/" + rule.Name; {
 	case len(results) > 0:
-		s.heading(name, describe(rule, results[0]), grades...)
+		s.heading(name, strings.TrimSuffix(kind+", "+string(results[0].Action), ", "), grades...)
 	case matches:
-		s.heading(name, string(rule.Type), "no result")
+		s.heading(name, kind, "no result")
 	default:
-		s.heading(name, string(rule.Type), "not matched")
+		s.heading(name, kind, "not matched")
 	}
 	s.line("match", why)
 	if !matches {
@@ -88,10 +93,6 @@ func (s *stepPrinter) rule(rule *engine.Rule) {
 	if matches && len(results) == 0 {
 		s.line("because", s.whyNoResult(rule))
 	}
-}
-
-func describe(rule *engine.Rule, result *offline.Result) string {
-	return strings.TrimSuffix(string(rule.Type)+", "+string(result.Action), ", ")
 }
 
 func (s *stepPrinter) heading(name, kind string, grades ...string) {

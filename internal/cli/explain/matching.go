@@ -37,8 +37,8 @@ func (s *stepPrinter) matching(rule *engine.Rule) (matches bool, why string) {
 func (s *stepPrinter) hint(rule *engine.Rule) {
 	spec := document.Map(s.Before, "spec")
 	isController := spec["template"] != nil || spec["jobTemplate"] != nil
-	pod := schema.GroupVersionKind{Version: "v1", Kind: "Pod"}
-	if isController && rule.Match.MayMatch(pod, "", engine.Create) && !rule.Match.MayMatch(s.Subject.Kind, "", engine.Create) {
+	covers := func(kind schema.GroupVersionKind) bool { return rule.Match.MayMatch(kind, "", engine.Create) }
+	if isController && covers(schema.GroupVersionKind{Version: "v1", Kind: "Pod"}) && !covers(s.Subject.Kind) {
 		why := cmp.Or(autogen.Obstacle(rule.Program.Spec.Rules), "the policy does not select that kind of controller")
 		s.line("hint", "no rule for a "+s.Subject.Kind.Kind+" was derived from this one: "+why)
 	}

@@ -29,7 +29,8 @@ func (o *owners) of(ctx context.Context, object map[string]any) string {
 	}
 	// Set before going further, so that a cycle ends.
 	o.byUID[uid] = document.String(reference, "kind") + "/" + name
-	query := offline.Query{Kind: offline.KindOf(document.Kind(reference)), Namespace: document.Namespace(object), Name: name}
+	kind := offline.KindOf(document.Kind(reference))
+	query := offline.Query{Kind: kind, Namespace: document.Namespace(object), Name: name}
 	if found, err := o.cluster.Find(ctx, query); err == nil && len(found) > 0 {
 		o.byUID[uid] = o.of(ctx, found[0])
 	}

@@ -45,8 +45,8 @@ type condition struct {
 }
 
 var (
-	// optionalField is a chain of keys below an element, other than those that every container has.
-	optionalField = regexp.MustCompile(`^element\d*(\.(\w+|"[^"]*"))+$`)
+	// elementField is a chain of keys below an element, and requiredField one that elements hardly ever lack.
+	elementField  = regexp.MustCompile(`^element\d*(\.(\w+|"[^"]*"))+$`)
 	requiredField = regexp.MustCompile(`^element\d*\.(name|image|key|value)$`)
 	// bareProjection is null, with no error, when the list that it reads is absent.
 	bareProjection = regexp.MustCompile(`^request\.object(\.\w+)+\[\*?](\.\w+)*$`)
@@ -60,11 +60,12 @@ func (l *linter) condition(c condition, path *field.Path, at place) {
 	}
 	negative := strings.Contains(c.operator, "Not")
 	_, isNumber := document.Number(c.value)
+	mayBeMissing := elementField.MatchString(expression) && !requiredField.MatchString(expression)
 	switch {
 	case c.neverHolds():
 		l.warn(path.Child("value"), "%s is false for every key when its value is %s", c.operator,
 			document.AppendJSON(nil, c.value))
-	case at.validate && at.loop && !at.deny && optionalField.MatchString(expression) && !requiredField.MatchString(expression):
+	case at.validate && at.loop && !at.deny && mayBeMissing:
 		l.warn(path.Child("key"), "an element without this field is passed over, not judged; "+
 			"give it a default, as in {{ %s || '' }}", expression)
 	case at.deny && negative && bareProjection.MatchString(expression) && !strings.Contains(expression, ".containers["):

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"unicode"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -140,7 +139,8 @@ func (l *linter) disjointKinds(filters []match.Filter) {
 		if common == nil {
 			common = names
 		}
-		if common = slices.DeleteFunc(common, func(name string) bool { return !slices.Contains(names, name) }); len(common) == 0 {
+		common = slices.DeleteFunc(common, func(name string) bool { return !slices.Contains(names, name) })
+		if len(common) == 0 {
 			l.warn(filter.Path, "the rule never matches: no object has this kind and the one before it; use any, not all")
 			return
 		}
@@ -154,5 +154,6 @@ func needsObject(rule *engine.Rule) bool {
 }
 
 func seesObject(filter match.Filter) bool {
-	return !slices.Equal(filter.Resources.Operations, []admissionregistrationv1.OperationType{admissionregistrationv1.Delete})
+	operations := filter.Resources.Operations
+	return len(operations) != 1 || operations[0] != engine.Delete
 }

@@ -20,7 +20,9 @@ import (
 	"github.com/pedalion/pedalion/internal/engine/match"
 )
 
-func (c *check) find(ctx context.Context, group, kind, namespace string, selector labels.Selector) ([]map[string]any, error) {
+func (c *check) find(
+	ctx context.Context, group, kind, namespace string, selector labels.Selector,
+) ([]map[string]any, error) {
 	pattern := match.Kind{Group: group, Version: "*", Kind: kind}
 	return c.cluster.Find(ctx, offline.Query{Kind: pattern, Namespace: namespace, Selector: selector})
 }
@@ -29,7 +31,8 @@ func (c *check) find(ctx context.Context, group, kind, namespace string, selecto
 func (c *check) successors(ctx context.Context) error {
 	objects, err := c.find(ctx, "policies.kyverno.io", "*", "", nil)
 	for _, object := range objects {
-		c.add(Blocker, nameOf(object), "", "objects of policies.kyverno.io are not run; rewrite it with the kinds of kyverno.io")
+		c.add(Blocker, nameOf(object), "",
+			"objects of policies.kyverno.io are not run; rewrite it with the kinds of kyverno.io")
 	}
 	return err
 }
@@ -76,7 +79,8 @@ func (c *check) deployments(ctx context.Context) error {
 		return !strings.HasSuffix(document.Name(d), "-controller")
 	})
 	if len(deployments) == 0 {
-		c.add(Note, "Namespace "+c.namespace, "", "has none of Kyverno's controllers; if they run elsewhere, give --namespace")
+		c.add(Note, "Namespace "+c.namespace, "",
+			"has none of Kyverno's controllers; if they run elsewhere, give --namespace")
 	}
 	seen := map[string]bool{}
 	for _, deployment := range deployments {

@@ -3,6 +3,7 @@ package migrate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -71,10 +72,11 @@ func (p *policyCheck) walk(ctx context.Context, n node) {
 func bodyDifference(n node) string {
 	anchor, name := pattern.ParseKey(n.key)
 	_, container := pattern.ParseKey(strings.Join(n.above[max(0, len(n.above)-1):], ""))
+	inMetadata := n.inPattern() && (container == "labels" || container == "annotations")
 	switch {
-	case n.inPattern() && wildcard.Has(name) && (container == "labels" || container == "annotations"):
+	case inMetadata && wildcard.Has(name):
 		return "every key that fits is checked; Kyverno checks one, at random"
-	case n.inPattern() && anchor == pattern.Negation && n.value == nil && (container == "labels" || container == "annotations"):
+	case inMetadata && anchor == pattern.Negation && n.value == nil:
 		return "the key is forbidden; Kyverno ignores X() with a null value here"
 	case n.under("patchStrategicMerge") && n.key == "initContainers" && n.under("foreach"):
 		return "init containers keep their order; Kyverno moves the patched ones to the front"
@@ -97,7 +99,9 @@ func textDifference(text string) string {
 }
 
 func (p *policyCheck) ruleDifference(n node) string {
-	hasCopies := slices.ContainsFunc(p.policy.RuleNames(), func(name string) bool { return strings.HasPrefix(name, "autogen-") })
+	hasCopies := slices.ContainsFunc(p.policy.RuleNames(), func(name string) bool {
+		return strings.HasPrefix(name, autogen.Prefix)
+	})
 	switch {
 	case n.key == "level" && n.value == "privileged":
 		return "the level privileged allows everything; Kyverno treats it as restricted"
@@ -142,7 +146,7 @@ func (p *policyCheck) contextDifference(ctx context.Context, n node) string {
 		return "a Policy may read only an entry whose data all comes from its namespace"
 	case n.key == "apiCall" && p.policy.Cleanup != nil && p.policy.Namespace != "":
 		return "a CleanupPolicy may read only its own namespace; Kyverno lets it read any"
-	case n.key == "context" && p.policy.Cleanup != nil && strings.Contains(string(document.AppendJSON(nil, n.value)), "target."):
+	case n.key == "context" && p.policy.Cleanup != nil && strings.Contains(fmt.Sprint(n.value), "target."):
 		return "the context is loaded for each object; Kyverno keeps the first object's values"
 	case n.key == "configMap" && p.holdsTemplates(ctx, document.Map(n.value)):
 		return "the {{ }} in this ConfigMap's data stay text; Kyverno evaluates them"

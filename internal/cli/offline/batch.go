@@ -43,7 +43,8 @@ func FromMemory(resources []*Resource) iter.Seq[Batch] {
 	}
 }
 
-// FromCluster gives a batch for each stored object that keep accepts. A kind that cannot be listed gives one that fails.
+// FromCluster gives a batch for each stored object that keep accepts.
+// A kind that cannot be listed gives one that fails.
 func (l *Live) FromCluster(
 	ctx context.Context, kinds []lookup.Resource, namespace string, keep func(map[string]any) bool,
 ) iter.Seq[Batch] {

@@ -1,12 +1,16 @@
 package offline
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pedalion/pedalion/internal/cli/source"
 	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/suggest"
 )
 
 // Resource is something to judge.
@@ -86,6 +90,18 @@ func (r *Resource) String() string {
 		return r.Source.Position().File
 	}
 	return IDOf(r.Object).String()
+}
+
+// Oddity describes a kind that its built-in API version does not have, which rules would pass over in silence.
+// For any other resource it returns "".
+func (r *Resource) Oddity() string {
+	kind := document.Kind(r.Object)
+	if r.Payload || scheme.Scheme.Recognizes(kind) || !scheme.Scheme.IsVersionRegistered(kind.GroupVersion()) {
+		return ""
+	}
+	known := slices.Collect(maps.Keys(scheme.Scheme.KnownTypes(kind.GroupVersion())))
+	return fmt.Sprintf("%s: %s has no kind %s%s",
+		r.Source.Locate("kind"), kind.GroupVersion(), kind.Kind, suggest.Hint(kind.Kind, known))
 }
 
 // ID tells objects apart.

@@ -11,6 +11,7 @@ import (
 
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
 	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
 )
 
 // Setup is what a Runner works with. Only Policies is required.
@@ -111,7 +112,7 @@ func (r *Runner) results(ctx context.Context, step *Step, e *engine.Evaluation) 
 			return wrap(e.MutateTargets(rule, r.Outside.targetFinder(ctx)))
 		})...)
 	case ImageVerification:
-		return wrap(e.VerifyImages(step.Rules))
+		return verifyImages(e, step.Rules)
 	case Validation:
 		return wrap(e.Validate(step.Rules, engine.AllActions))
 	case Generation:
@@ -119,6 +120,18 @@ func (r *Runner) results(ctx context.Context, step *Step, e *engine.Evaluation) 
 	default:
 		return []Result{cleanupResult(e.Selects(step.Policy.Cleanup))}
 	}
+}
+
+// verifyImages gives the last result the change by which images were pinned, as a mutate rule's has its own.
+func verifyImages(e *engine.Evaluation, rules []*engine.Rule) []Result {
+	before := e.Object()
+	results := wrap(e.VerifyImages(rules))
+	if len(results) > 0 && !document.Same(before, e.Object()) {
+		last := &results[len(results)-1]
+		last.Detail = new(last.Details())
+		last.Detail.Before, last.Detail.After = before, e.Object()
+	}
+	return results
 }
 
 // inBackground runs the rules of a type that a cluster would queue.

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
-	"strconv"
 	"strings"
 
 	yaml11 "go.yaml.in/yaml/v2"
@@ -53,6 +51,9 @@ func (c Chunk) jsonDocuments() ([]*Document, bool) {
 	if first := bytes.TrimSpace(c.text)[0]; first != '{' && first != '[' {
 		return nil, false
 	}
+	if value, err := document.Decode(c.text); err == nil {
+		return []*Document{{Value: value, outline: &outline{Chunk: c}}}, true
+	}
 	var documents []*Document
 	start, counted := c.Start, 0
 	for decoder := json.NewDecoder(bytes.NewReader(c.text)); ; {
@@ -90,7 +91,14 @@ func fromYAML(value any) (_ any, err error) {
 	case map[any]any:
 		object := make(map[string]any, len(value))
 		for key, item := range value {
-			if object[fmt.Sprint(key)], err = fromYAML(item); err != nil {
+			name, isText := key.(string)
+			if !isText {
+				name = fmt.Sprint(key)
+			}
+			if strings.HasPrefix(name, noBreakSpace) {
+				return nil, errors.New("a key starts with a no-break space")
+			}
+			if object[name], err = fromYAML(item); err != nil {
 				return nil, err
 			}
 		}
@@ -112,57 +120,4 @@ func fromYAML(value any) (_ any, err error) {
 		}
 	}
 	return value, nil
-}
-
-var yamlFault = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-
-// syntaxError turns the parser's line within the chunk into a line of the file.
-func (c Chunk) syntaxError(err error) error {
-	parts := yamlFault.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	cause := parts[2]
-	// The library counts from 1 for a bad character, but from 0 for a token out of place.
-	if line > 0 && !isMisplacedToken(cause) {
-		line--
-	}
-	at := c.Start
-	at.Line += min(line, bytes.Count(c.text, []byte("\n"))-1)
-	switch text := c.line(at.Line); {
-	case strings.HasPrefix(cause, "invalid map key"):
-		cause = "a value that starts with {{ must be quoted, and a Helm template rendered first"
-		at.Line += bytes.Count(c.text[:max(0, unquotedToken(c.text))], []byte("\n"))
-	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
-		cause += "; indent with spaces, not tabs"
-	}
-	return at.Errorf("invalid YAML: %s", cause)
-}
-
-func isMisplacedToken(cause string) bool {
-	for _, expected := range []string{"key", "node content", "'-' indicator", "',' or", "<document start>"} {
-		if strings.HasPrefix(cause, "did not find expected "+expected) {
-			return true
-		}
-	}
-	return false
-}
-
-var tokenAsValue = regexp.MustCompile(`[:-] +\{\{`)
-
-func unquotedToken(text []byte) int {
-	if found := tokenAsValue.FindIndex(text); found != nil {
-		return found[0]
-	}
-	return -1
-}
-
-// line returns the text of a line of the file, or "" if the chunk does not hold it.
-func (c Chunk) line(number int) string {
-	current := c.Start.Line
-	for line := range bytes.Lines(c.text) {
-		if current == number {
-			return strings.TrimRight(string(line), "\n")
-		}
-		current++
-	}
-	return ""
 }

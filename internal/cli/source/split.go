@@ -92,7 +92,11 @@ func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 }
 
 // cutSeparator recognises the markers that start and end a document, and returns what follows on their line.
+// A Markdown fence, copied along with an example, is one too.
 func cutSeparator(line []byte) (rest []byte, ok bool) {
+	if bytes.HasPrefix(line, []byte("```")) {
+		return nil, true
+	}
 	if !bytes.HasPrefix(line, []byte("---")) && !bytes.HasPrefix(line, []byte("...")) {
 		return nil, false
 	}

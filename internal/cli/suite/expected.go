@@ -48,13 +48,14 @@ func (f *expectedFiles) compare(row Row, actual map[string]any, paths ...string)
 		}
 		expected := resources[index]
 		f.compared[expected], found = true, true
+		at := expected.Source.Position()
 		switch outcome := compare(expected.Object, actual); {
 		case len(outcome.diff) > 0:
-			failure = row.fail(reasonDiff, "the object differs from %s (- expected, + actual)", expected.Source.Position())
+			failure = row.fail(reasonDiff, "the object differs from %s (- expected, + actual)", at)
 			failure.Diff = outcome.diff
 		case len(outcome.emptyDiff) > 0:
 			row.Diff = outcome.emptyDiff
-			return row.doubt("the object differs from %s in empty values, which are not compared", expected.Source.Position()), true
+			return row.doubt("the object differs from %s in empty values, which are not compared", at), true
 		default:
 			return row, true
 		}

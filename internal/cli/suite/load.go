@@ -46,6 +46,9 @@ func (l *Loaded) loadPolicies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(l.Resources) == 0 && len(l.payloads()) > 0 {
+		policies = policies.ForPayloads(ctx)
+	}
 	l.Setup.Policies, l.invalid = policies.Runnable, policies.Invalid
 	for _, exception := range policies.Exceptions {
 		l.notef("%s: this PolicyException is ignored; list its file under exceptions", exception.Source.Position())
@@ -64,6 +67,9 @@ func (l *Loaded) loadTriggers() error {
 	}
 	seen := map[offline.ID]bool{}
 	for _, resource := range resources {
+		if oddity := resource.Oddity(); oddity != "" {
+			l.notef("%s", oddity)
+		}
 		id := offline.IDOf(resource.Object)
 		id.APIVersion = document.Kind(resource.Object).Group
 		if seen[id] {
@@ -72,9 +78,13 @@ func (l *Loaded) loadTriggers() error {
 		}
 		seen[id], l.Triggers = true, append(l.Triggers, resource)
 	}
-	payloads, err := offline.LoadPayloads(source.Reader{}, l.paths(append(l.JSONPayloads, l.JSONPayload)...)...)
+	payloads, err := offline.LoadPayloads(source.Reader{}, l.payloads()...)
 	l.Triggers = append(l.Triggers, payloads...)
 	return err
+}
+
+func (l *Loaded) payloads() []string {
+	return l.paths(append([]string{l.JSONPayload}, l.JSONPayloads...)...)
 }
 
 func (l *Loaded) loadValues() (err error) {
@@ -146,13 +156,13 @@ func (l *Loaded) loadCloneSources() (err error) {
 		if expected.CloneSourceResource == "" {
 			continue
 		}
-		key := [2]string{expected.Policy, expected.Rule}
+		key := [2]string{bareName(expected.Policy), expected.Rule}
 		if sources[key], err = offline.LoadObjects(source.Reader{}, l.path(expected.CloneSourceResource)); err != nil {
 			return err
 		}
 	}
 	l.Setup.Outside.CloneSources = func(rule *engine.Rule) []map[string]any {
-		return slices.Concat(sources[[2]string{rule.Program.Key, rule.Name}], sources[[2]string{rule.Program.Name, rule.Name}])
+		return sources[[2]string{rule.Program.Name, rule.Name}]
 	}
 	return nil
 }

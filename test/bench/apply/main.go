@@ -25,7 +25,8 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("pedalion apply, on %d cores\n%9s %8s %8s %8s %8s\n", runtime.NumCPU(), "resources", "wall", "CPU", "cores", "peak")
+	fmt.Printf("pedalion apply, on %d cores\n", runtime.NumCPU())
+	fmt.Printf("%9s %8s %8s %8s %8s\n", "resources", "wall", "CPU", "cores", "peak")
 	for _, count := range []int{1_000, 10_000, 50_000} {
 		if err := measure(*policies, string(pod), count); err != nil {
 			log.Fatal(err)
@@ -47,7 +48,8 @@ func measure(policies, pod string, count int) error {
 	wall, state := time.Since(started), command.ProcessState
 	cpu := state.UserTime() + state.SystemTime()
 	peak := state.SysUsage().(*syscall.Rusage).Maxrss >> 10 // Linux counts in KiB
-	fmt.Printf("%9d %7.2fs %7.2fs %8.2f %4d MiB\n", count, wall.Seconds(), cpu.Seconds(), cpu.Seconds()/wall.Seconds(), peak)
+	fmt.Printf("%9d %7.2fs %7.2fs %8.2f %4d MiB\n",
+		count, wall.Seconds(), cpu.Seconds(), cpu.Seconds()/wall.Seconds(), peak)
 	return nil
 }
 
