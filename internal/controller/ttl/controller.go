@@ -127,7 +127,7 @@ func (c *Controller) deleteIfExpired(ctx context.Context, next key) error {
 	}
 	expiry, err := schedule.Expiry(object.Labels[schedule.TTLLabel], object.CreationTimestamp.Time)
 	if err != nil {
-		return nil //nolint:nilerr // Admission has warned of the value, and the object is left alone.
+		return nil // Admission has warned of the value, and the object is left alone.
 	}
 	if left := time.Until(expiry); left > 0 {
 		c.queue.AddAfter(next, left)

@@ -92,16 +92,16 @@ func requestType(rule *engine.Rule) string {
 
 // changeIn returns what the request will have changed once it is stored, or nil if it changes nothing.
 func changeIn(request *engine.Request) *kyvernov2.Change {
-	change := &kyvernov2.Change{
+	if request.Operation == engine.Update &&
+		document.Equal(sansManagers(request.Object), sansManagers(request.OldObject)) {
+		return nil
+	}
+	return &kyvernov2.Change{
 		Object:   downstream.RefTo(request.Resource()),
 		Replaces: downstream.Version(request.OldObject),
 		Deletion: request.Operation == engine.Delete,
 		Deadline: metav1.NewTime(time.Now().Add(requestTimeout)),
 	}
-	if request.Operation == engine.Update && document.Equal(sansManagers(request.Object), sansManagers(request.OldObject)) {
-		return nil
-	}
-	return change
 }
 
 func sansManagers(object map[string]any) map[string]any {

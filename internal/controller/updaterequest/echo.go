@@ -45,6 +45,11 @@ func (e *echoes) endless(policy string, request *engine.Request) bool {
 	if time.Since(row.last) > echoPause {
 		row.count = 0
 	}
+	if row.count >= maxEchoes {
+		// One gap ends a loop. Writes that have other causes go on, and the next of them makes up for it.
+		e.rows.Remove(key)
+		return true
+	}
 	e.rows.Add(key, echoRow{count: row.count + 1, last: time.Now()})
-	return row.count >= maxEchoes
+	return false
 }

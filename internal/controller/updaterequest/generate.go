@@ -133,12 +133,13 @@ func (g *generation) cloneList(ctx context.Context, d *engine.Downstream) error 
 		return hopeless(fmt.Errorf("cloneList.selector: %w", err))
 	}
 	var errs []error
+	options := metav1.ListOptions{LabelSelector: selector}
 	for _, text := range d.CloneList.Kinds {
 		kind, _ := match.ParseKind(text)
 		resources, err := g.resolveAll(ctx, kind)
 		errs = append(errs, err)
 		for _, resource := range resources {
-			for source, err := range g.client.List(ctx, resource, d.CloneList.Namespace, metav1.ListOptions{LabelSelector: selector}) {
+			for source, err := range g.client.List(ctx, resource, d.CloneList.Namespace, options) {
 				if err == nil {
 					err = g.copy(ctx, d, resource, source)
 				}
@@ -188,7 +189,9 @@ func (g *generation) write(ctx context.Context, resource lookup.Resource, object
 		return err
 	}
 	g.evaluation.NoteSecret(object)
-	record := downstream.Record{Policy: g.policy, Rule: g.rule.Name, Triggers: []ref{g.trigger}, Source: source, Stamp: g.stamp}
+	record := downstream.Record{
+		Policy: g.policy, Rule: g.rule.Name, Triggers: []ref{g.trigger}, Source: source, Stamp: g.stamp,
+	}
 	record.Stamp.DeleteWith = deleteWith(g.rule, record.IsClone())
 	created, err := downstream.Write(ctx, g.client, downstream.Wanted{
 		Resource: resource, Object: object, Record: record, Synchronize: synchronized(g.rule),

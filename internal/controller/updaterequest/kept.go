@@ -127,7 +127,9 @@ func (q *Queue) keptRequest(ctx context.Context, spec *kyvernov2.UpdateRequestSp
 			fields[field] = document.Get(requester, field)
 		}
 	}
-	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil || document.Equal(value, map[string]any{}) })
+	maps.DeleteFunc(fields, func(_ string, value any) bool {
+		return value == nil || document.Equal(value, map[string]any{})
+	})
 	return fields, err
 }
 

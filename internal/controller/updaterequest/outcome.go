@@ -8,7 +8,7 @@ import (
 )
 
 // waiting is the outcome of an attempt that did not fail, but is to be followed by another.
-type waiting struct { //nolint:errname // Like io.EOF, it ends an attempt without being a fault.
+type waiting struct {
 	state, reason string
 	pause         time.Duration
 	// quiet is set for a wait that is usually over within moments, and so not worth a write at first.

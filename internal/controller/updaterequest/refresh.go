@@ -126,8 +126,8 @@ func (p *pass) look(ctx context.Context, record *downstream.Record) (*findings, 
 func (p *pass) judge(record *downstream.Record, rule *engine.Rule, found *findings) downstream.Fate {
 	narrow(record, rule)
 	// Where admission saw the source go, no stamp is needed.
-	seen := p.work.CopiesOf != nil
-	if found.sourceGone && record.Source == found.source && (seen || record.Stamp.GoesWith(downstream.Source, p.installation)) {
+	goesWithSource := p.work.CopiesOf != nil || record.Stamp.GoesWith(downstream.Source, p.installation)
+	if goesWithSource && found.sourceGone && record.Source == found.source {
 		return downstream.Delete
 	}
 	if record.Stamp.GoesWith(downstream.Trigger, p.installation) && !p.mayBeExcepted(rule) {

@@ -33,7 +33,7 @@ func (s *sealer) seal(ctx context.Context, text []byte, policy string) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	return aead.Seal(nil, nil, text, []byte(policy)), nil //nolint:gosec // This AEAD makes its own random nonce.
+	return aead.Seal(nil, nil, text, []byte(policy)), nil // This AEAD makes its own random nonce.
 }
 
 func (s *sealer) open(ctx context.Context, sealed []byte, policy string) ([]byte, error) {

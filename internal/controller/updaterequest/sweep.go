@@ -59,7 +59,8 @@ func (r *Reconciler) sweep(ctx context.Context) error {
 	}
 	kinds, err := r.enteredKinds(ctx)
 	errs, asked := []error{err}, map[string]bool{}
-	everywhere, options := r.Cluster.As(lookup.Background).For(""), metav1.ListOptions{LabelSelector: downstream.OfAnyPolicy}
+	everywhere := r.Cluster.As(lookup.Background).For("")
+	options := metav1.ListOptions{LabelSelector: downstream.OfAnyPolicy}
 	for _, resource := range r.Cluster.Catalog().Listable(kinds) {
 		for object, err := range everywhere.ListMetadata(ctx, resource, "", options) {
 			if !apierrors.IsForbidden(err) {

@@ -52,7 +52,8 @@ func (t *task) do(ctx context.Context, remove bool) (err error) {
 	}
 
 	result, wanted := t.begin(ctx).Generate(t.rule)
-	if ended := result.Status == "" || result.Status == engine.Skip && result.Details().Exceptions == nil; ended && remove {
+	ended := result.Status == "" || result.Status == engine.Skip && result.Details().Exceptions == nil
+	if ended && remove {
 		return t.failed(t.remove(ctx))
 	}
 	return t.failed(t.generate(ctx, &result, wanted))

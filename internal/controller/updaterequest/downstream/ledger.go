@@ -19,7 +19,7 @@ import (
 const LedgerName = "pedalion-generated-kinds"
 
 // Ledger remembers which kinds have been generated. Once a policy is gone nothing else tells where to look for its
-// objects, short of listing every kind in the cluster. Losing the ledger can leave objects behind, but never delete one.
+// objects, short of listing every kind in the cluster. Losing it can leave objects behind, but never delete one.
 type Ledger struct {
 	client client.Client
 	name   client.ObjectKey
