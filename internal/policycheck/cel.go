@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,8 +17,11 @@ import (
 	"github.com/pedalion/pedalion/internal/lookup"
 )
 
-// maxTypeChecks bounds the kinds that a rule is type-checked against, and so the time that applying it takes.
-const maxTypeChecks = 10
+// Type checks only warn, so they are cut short before they can make the webhook time out.
+const (
+	maxTypeChecks   = 10
+	typeCheckBudget = 4 * time.Second
+)
 
 // checkCEL warns of expressions that do not compile. Kyverno stores them, so they cannot be refused.
 func (r *ruleCheck) checkCEL() {
@@ -58,6 +62,9 @@ func (r *ruleCheck) checkTypes(ctx context.Context, cluster Cluster, matched []l
 	checker := validating.TypeChecker{RestMapper: mapper, SchemaResolver: schemaFunc(resolve)}
 	types := checker.CreateContext(native)
 	for _, expression := range r.expressions() {
+		if ctx.Err() != nil {
+			return
+		}
 		if results := checker.CheckExpression(types, expression.text()); len(results) > 0 {
 			r.warnOfTypes(expression.path, results.String())
 		}

@@ -22,6 +22,8 @@ type clusterCheck struct {
 
 func (p *policyCheck) checkInCluster(ctx context.Context, cluster Cluster, rules []*ruleCheck) {
 	kinds, rights := &served{cluster: cluster}, &needs{}
+	typesCtx, cancel := context.WithTimeout(ctx, typeCheckBudget)
+	defer cancel()
 	for _, rule := range rules {
 		c := clusterCheck{rule, kinds, rights}
 		matched := c.checkKinds(ctx, rule.matchFilters())
@@ -32,7 +34,7 @@ func (p *policyCheck) checkInCluster(ctx context.Context, cluster Cluster, rules
 			c.checkGeneratedKinds(ctx, g)
 		}
 		if rule.isCEL() && len(p.Errors) == 0 {
-			rule.checkTypes(ctx, cluster, matched)
+			rule.checkTypes(typesCtx, cluster, matched)
 		}
 	}
 	rights.check(ctx, cluster, p.Findings)
