@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -13,6 +15,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 
 	"github.com/pedalion/pedalion/internal/controller/monitoring"
 	"github.com/pedalion/pedalion/internal/telemetry/events"
@@ -26,6 +29,8 @@ type telemetryPart struct {
 	metricsAddress string
 	metricsPort    uint16
 	disableMetrics bool
+	secureMetrics  bool
+	metricsCertDir string
 	omitEvents     []string
 }
 
@@ -33,6 +38,10 @@ func (p *telemetryPart) bindFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&p.metricsAddress, "metrics-bind-address", "", "The address of /metrics. Empty turns it off.")
 	flags.Uint16Var(&p.metricsPort, "metrics-port", 0, "Short for --metrics-bind-address=:PORT, which it overrides.")
 	flags.BoolVar(&p.disableMetrics, "disable-metrics", false, "Serve no metrics, whatever the address.")
+	flags.BoolVar(&p.secureMetrics, "metrics-secure", false,
+		"Serve metrics over HTTPS, and only to callers whom RBAC allows to get /metrics.")
+	flags.StringVar(&p.metricsCertDir, "metrics-cert-dir", "",
+		"A folder with tls.crt and tls.key for --metrics-secure. Empty means a self-signed certificate.")
 	flags.StringSliceVar(&p.omitEvents, "omit-events", nil,
 		"The reasons of events not to emit: PolicyViolation, PolicyError, PolicySkipped or PolicyApplied.")
 }
@@ -47,6 +56,25 @@ func (p *telemetryPart) prepare(a *app, config *rest.Config, options *ctrl.Optio
 	}
 	if p.metricsAddress != "" && !p.disableMetrics {
 		options.Metrics.BindAddress = p.metricsAddress
+	}
+	if p.secureMetrics {
+		options.Metrics.SecureServing, options.Metrics.CertDir = true, p.metricsCertDir
+		options.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+	}
+	return p.checkCertificate()
+}
+
+// checkCertificate keeps the server from quietly signing its own certificate when the given one is not there.
+func (p *telemetryPart) checkCertificate() error {
+	if p.metricsCertDir == "" {
+		return nil
+	}
+	if !p.secureMetrics {
+		return errors.New("--metrics-cert-dir needs --metrics-secure")
+	}
+	_, err := tls.LoadX509KeyPair(filepath.Join(p.metricsCertDir, "tls.crt"), filepath.Join(p.metricsCertDir, "tls.key"))
+	if err != nil {
+		return fmt.Errorf("--metrics-cert-dir: %w", err)
 	}
 	return nil
 }
