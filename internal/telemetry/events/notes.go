@@ -94,7 +94,8 @@ func (r *Recorder) Translated(policy, native Ref) {
 	if strings.HasSuffix(native.Kind, "Binding") {
 		what += " binding"
 	}
-	r.enqueue(t, policy, native, fmt.Sprintf("successfully generated %s %s from policy %s", what, native.Name, policy.Name))
+	r.enqueue(t, policy, native,
+		fmt.Sprintf("successfully generated %s %s from policy %s", what, native.Name, policy.Name))
 }
 
 // TargetMutated records that a policy patched an existing resource.

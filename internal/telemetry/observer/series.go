@@ -19,7 +19,8 @@ func (o *Observer) count(cause string, request *engine.Request, results []engine
 			series = o.metrics.Bind(ruleLabels(policyLabels(result.Rule.Program), result.Rule))
 			o.series[result.Rule] = series
 		}
-		counted = append(counted, metrics.RuleResult{Series: series, Verdict: string(result.Status), Duration: result.Duration})
+		counted = append(counted,
+			metrics.RuleResult{Series: series, Verdict: string(result.Status), Duration: result.Duration})
 	}
 	o.mu.Unlock()
 	o.metrics.Evaluated(metrics.Occasion{

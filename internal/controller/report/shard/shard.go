@@ -128,7 +128,8 @@ func (r *Ring) renew(ctx context.Context) error {
 
 func (r *Ring) readMembers(ctx context.Context) error {
 	var leases coordinationv1.LeaseList
-	if err := r.client.List(ctx, &leases, client.InNamespace(r.lease.Namespace), client.HasLabels{memberLabel}); err != nil {
+	err := r.client.List(ctx, &leases, client.InNamespace(r.lease.Namespace), client.HasLabels{memberLabel})
+	if err != nil {
 		return err
 	}
 	notes := map[string]string{}
