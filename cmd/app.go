@@ -25,6 +25,7 @@ import (
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
 	wgpolicy "github.com/pedalion/pedalion/api/wgpolicyk8s/v1alpha2"
 	"github.com/pedalion/pedalion/internal/controller/certificate"
+	"github.com/pedalion/pedalion/internal/controller/informer"
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/lookup"
 	lookupcache "github.com/pedalion/pedalion/internal/lookup/cache"
@@ -132,6 +133,7 @@ func (a *app) managerOptions() (ctrl.Options, error) {
 		Scheme: scheme,
 		Cache: cache.Options{
 			DefaultTransform: cache.TransformStripManagedFields(),
+			NewInformer:      informer.New,
 			ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: own, &kyvernov2.UpdateRequest{}: own},
 		},
 		WebhookServer:                 server,
