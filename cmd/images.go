@@ -30,7 +30,8 @@ func (p *imagesPart) bindFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.CacheTTL, "image-verify-cache-ttl-duration", time.Hour, "How long a verification is remembered.")
 	flags.IntVar(&o.CacheSize, "image-verify-cache-max-size", 1000, "How many verifications are remembered.")
 	flags.BoolVar(&p.enableTUF, "enable-tuf", true, "Use the repository that --tuf-mirror and --tuf-root name.")
-	flags.StringVar(&o.TUF.Mirror, "tuf-mirror", "", "The TUF repository of the Sigstore instance. Empty is the public one.")
+	flags.StringVar(&o.TUF.Mirror, "tuf-mirror", "",
+		"The TUF repository of the Sigstore instance. Empty is the public one.")
 	flags.StringVar(&p.tufRoot, "tuf-root", "", "A file with that repository's root.json.")
 	flags.BytesBase64Var(&o.TUF.Root, "tuf-root-raw", nil, "That repository's root.json, in base64.")
 	flags.StringVar(&p.trustedRoot, "sigstore-trusted-root", "",

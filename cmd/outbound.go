@@ -29,7 +29,8 @@ func (p *outboundPart) bindFlags(flags *pflag.FlagSet) {
 		"Addresses and CIDR ranges that outbound calls may not reach. The narrower range of the two lists decides.")
 	flags.StringSliceVar(&p.rules.AllowedHosts, "allowed-hosts", nil,
 		"The only hosts that outbound calls may name, with wildcards. Empty allows all.")
-	flags.StringSliceVar(&p.rules.DeniedHosts, "denied-hosts", nil, "Hosts that outbound calls may not name, with wildcards.")
+	flags.StringSliceVar(&p.rules.DeniedHosts, "denied-hosts", nil,
+		"Hosts that outbound calls may not name, with wildcards.")
 	flags.StringVar(&p.redisURL, "redis-url", "",
 		"A Redis through which replicas share verifications and lookups: redis://HOST:PORT/DB, or rediss:// for TLS.")
 	flags.StringVar(&p.redisSecret, "redis-secret", "",

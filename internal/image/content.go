@@ -76,7 +76,9 @@ func (v *Verifier) ImageData(
 	return description, nil
 }
 
-func (v *Verifier) content(ctx context.Context, access attestor.Access, repository, digest string) (map[string]any, error) {
+func (v *Verifier) content(ctx context.Context, access attestor.Access, repository, digest string) (
+	map[string]any, error,
+) {
 	l, err := v.login(access)
 	if err != nil {
 		return nil, err

@@ -110,7 +110,9 @@ func (s *Service) Seal(text string) string {
 }
 
 // rootFor returns the Sigstore instance's root, or nil if the signer can do without.
-func (s *Service) rootFor(ctx context.Context, signer *attestor.Signer, format attestor.Format) (*sigstore.Root, error) {
+func (s *Service) rootFor(ctx context.Context, signer *attestor.Signer, format attestor.Format) (
+	*sigstore.Root, error,
+) {
 	if format == attestor.Notary || !sigstore.NeedsRoot(signer, format) {
 		return nil, nil
 	}

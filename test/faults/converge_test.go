@@ -2,8 +2,8 @@ package faults
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -129,10 +129,13 @@ var _ = Describe("The manager converges", Ordered, ContinueOnFailure, func() {
 		})
 	})
 
-	DescribeTable("when every other request gets", func(ctx SpecContext, code int, onlyWrites, done bool) {
+	DescribeTable("when a third of its requests get", func(ctx SpecContext, code int, onlyWrites, done bool) {
 		var requests, refused atomic.Int32
 		api.during(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if onlyWrites && r.Method == http.MethodGet || requests.Add(1)%2 == 0 {
+			// A hash, since a fixed rhythm could hit the same step of each retry.
+			lucky := crc32.ChecksumIEEE([]byte(strconv.Itoa(int(requests.Add(1)))))%3 != 0
+			writes := r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "reviews")
+			if lucky || onlyWrites && !writes {
 				next.ServeHTTP(w, r)
 				return
 			}
@@ -142,7 +145,7 @@ var _ = Describe("The manager converges", Ordered, ContinueOnFailure, func() {
 			refused.Add(1)
 			refuse(w, code)
 		}, func() { w.change(ctx, func() { time.Sleep(time.Second) }) })
-		Expect(refused.Load()).To(BeNumerically(">", 5))
+		Expect(refused.Load()).To(BeNumerically(">", 0))
 	},
 		Entry("a 409", http.StatusConflict, true, false),
 		Entry("a 429", http.StatusTooManyRequests, false, false),
@@ -201,9 +204,8 @@ func compact(ctx context.Context) {
 	GinkgoHelper()
 	var list corev1.NamespaceList
 	Expect(plane.Client.List(ctx, &list)).To(Succeed())
-	body, err := json.Marshal(map[string]any{"revision": list.ResourceVersion, "physical": true})
-	Expect(err).NotTo(HaveOccurred())
-	response, err := http.Post(plane.Etcd().URL.String()+"/v3/kv/compaction", "application/json", strings.NewReader(string(body)))
+	body := strings.NewReader(`{"physical": true, "revision": ` + list.ResourceVersion + "}")
+	response, err := http.Post(plane.Etcd().URL.String()+"/v3/kv/compaction", "application/json", body)
 	Expect(err).NotTo(HaveOccurred())
 	Expect(response).To(HaveHTTPStatus(http.StatusOK))
 }

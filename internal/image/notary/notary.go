@@ -103,7 +103,7 @@ func (v *Verifier) Signature(ctx context.Context, session *registry.Session, sub
 	return errors.Join(causes...)
 }
 
-// Attestations returns the content of each artifact of a type that is attached to the image and has a trusted signature.
+// Attestations returns the content of the image's referrers of a type that have a trusted signature.
 func (v *Verifier) Attestations(ctx context.Context, session *registry.Session, image, artifactType string) (
 	[]json.RawMessage, error,
 ) {

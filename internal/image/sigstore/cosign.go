@@ -117,7 +117,9 @@ func readLayer(session *registry.Session, layer v1.Descriptor) (s *signed, err e
 	return s, err
 }
 
-func (t *Trust) signatureLayer(ctx context.Context, session *registry.Session, layer v1.Descriptor, digest string) error {
+func (t *Trust) signatureLayer(
+	ctx context.Context, session *registry.Session, layer v1.Descriptor, digest string,
+) error {
 	s, err := readLayer(session, layer)
 	if err != nil {
 		return err

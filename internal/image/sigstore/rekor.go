@@ -239,7 +239,8 @@ func (t *Trust) checkInclusion(ctx context.Context, reply []byte) (*promise, err
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(rekorverify.VerifyInclusion(ctx, &entry), rekorverify.VerifyCheckpointSignature(&entry, log)); err != nil {
+	err = cmp.Or(rekorverify.VerifyInclusion(ctx, &entry), rekorverify.VerifyCheckpointSignature(&entry, log))
+	if err != nil {
 		return nil, fmt.Errorf("the transparency log's inclusion proof is wrong: %w", err)
 	}
 	p.SignedEntryTimestamp = entry.Verification.SignedEntryTimestamp
