@@ -103,7 +103,8 @@ func (a *app) connect(parts []part) error {
 	if a.cluster, err = lookup.NewCluster(config, a.namespace); err != nil {
 		return err
 	}
-	a.policies, a.settings, a.engines = &policyset.Store{}, settings.NewStore(a.namespace), map[lookup.Role]*engine.Engine{}
+	a.policies, a.settings = &policyset.Store{}, settings.NewStore(a.namespace)
+	a.engines = map[lookup.Role]*engine.Engine{}
 	for _, role := range allRoles {
 		a.engines[lookup.Role(role)] = &engine.Engine{Settings: a.engineSettings}
 	}

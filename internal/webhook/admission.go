@@ -19,6 +19,8 @@ import (
 // auditTimeout is the time for the Audit rules that run after the reply.
 const auditTimeout = 30 * time.Second
 
+const namespaceController = "system:serviceaccount:kube-system:namespace-controller"
+
 // admission is one request on its way to a verdict.
 type admission struct {
 	*Handler
@@ -66,8 +68,9 @@ func (a *admission) decide(ctx context.Context) error {
 // exempt reports whether the settings let the request through unjudged. On the way it looks up the requester's roles.
 func (a *admission) exempt(ctx context.Context) (bool, error) {
 	request, settings := a.request, a.Settings.Current()
+	name := document.String(request.Fields, "name")
 	if request.Kind.Kind == "UpdateRequest" && request.Kind.Group == kyvernov1.GroupVersion.Group ||
-		settings.Filters.Cover(request.Kind, request.Subresource, request.Namespace, document.String(request.Fields, "name")) {
+		settings.Filters.Cover(request.Kind, request.Subresource, request.Namespace, name) {
 		return true, nil
 	}
 	if a.plan.Roles || settings.Requesters.NeedRoles() {
@@ -89,7 +92,7 @@ func (a *admission) touchesManaged() bool {
 	switch {
 	case !managed(request.Object) && !managed(request.OldObject):
 		return false
-	case request.Operation == engine.Delete && request.User.Name == "system:serviceaccount:kube-system:namespace-controller":
+	case request.Operation == engine.Delete && request.User.Name == namespaceController:
 		return false
 	default:
 		return !strings.HasPrefix(request.User.Name, "system:serviceaccount:"+a.Namespace+":")

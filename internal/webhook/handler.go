@@ -57,7 +57,7 @@ type KindResolver interface {
 
 // RoleReader finds the roles that are bound to a requester, for a request in a namespace.
 type RoleReader interface {
-	Roles(ctx context.Context, username string, groups []string, namespace string) (roles, clusterRoles []string, err error)
+	Roles(ctx context.Context, user string, groups []string, namespace string) (roles, clusterRoles []string, err error)
 }
 
 // Queue stores the background work of an allowed request before it is answered, and returns warnings.

@@ -16,8 +16,8 @@ var jsonContentType = []string{"application/json"}
 func (a *admission) writeReply(w http.ResponseWriter) {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer recycle(buffer)
-	reply := append(buffer.AvailableBuffer(), `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":`...)
-	reply = document.AppendString(append(reply, `{"uid":`...), document.String(a.request.Fields, "uid"))
+	reply := append(buffer.AvailableBuffer(), `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview",`...)
+	reply = document.AppendString(append(reply, `"response":{"uid":`...), document.String(a.request.Fields, "uid"))
 	reply = strconv.AppendBool(append(reply, `,"allowed":`...), a.allowed())
 	if !a.allowed() {
 		reply = document.AppendString(append(reply, `,"status":{"status":"Failure","message":`...), a.denial)

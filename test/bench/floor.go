@@ -50,11 +50,11 @@ func startFloor(ctx context.Context) (s server, stop func(), err error) {
 		_ = child.Process.Kill()
 		_ = child.Wait()
 	}
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	listens := func(ctx context.Context) (bool, error) {
 		connection, err := new(net.Dialer).DialContext(ctx, "tcp", s.address)
 		return err == nil && connection.Close() == nil, nil
-	})
-	if err != nil {
+	}
+	if err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, listens); err != nil {
 		stop()
 	}
 	return s, stop, err

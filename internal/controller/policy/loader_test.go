@@ -41,7 +41,8 @@ var _ = Describe("The loader", func() {
 			change(changed)
 			events.OnUpdate(stored, changed)
 			after := loader.Store.Snapshot()
-			Expect(after.Program("a") != before.Program("a")).To(Equal(compiles))
+			compiled := after.Program("a") != before.Program("a")
+			Expect(compiled).To(Equal(compiles))
 			Expect(after.Program("team/a")).To(BeIdenticalTo(before.Program("team/a")))
 		},
 		Entry("in its spec", func(p *kyvernov1.ClusterPolicy) { p.Generation++ }, true),

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// ControllersAnnotation, on a policy, lists the controllers to derive rules for, or says "none".
+// ControllersAnnotation on a policy lists the controllers to derive rules for, or says "none".
 const ControllersAnnotation = "pod-policies.kyverno.io/autogen-controllers"
 
 const cronJob = "CronJob"

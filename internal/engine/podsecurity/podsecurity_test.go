@@ -114,7 +114,8 @@ var _ = Describe("exclusions", func() {
 
 	DescribeTable("excuse only what they name",
 		func(exclusion, spec string, passes bool) {
-			Expect(message(baseline+`, exclude: [{`+exclusion+`}]`, spec) == "").To(Equal(passes))
+			passed := message(baseline+`, exclude: [{`+exclusion+`}]`, spec) == ""
+			Expect(passed).To(Equal(passes))
 		},
 		Entry("a matching image", `controlName: Capabilities, images: ["ng*"]`, container(addsTwo), true),
 		Entry("another image", `controlName: Capabilities, images: [redis]`, container(addsTwo), false),

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+func TestManager(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Manager")
+}
+
+var _ = Describe("the flags", func() {
+	DescribeTable("are accepted in Kyverno's spelling",
+		func(name string) {
+			flags := newFlagSet()
+			new(options).bindFlags(flags)
+			for _, part := range parts() {
+				part.bindFlags(flags)
+			}
+			Expect(flags.Lookup(name)).NotTo(BeNil())
+		},
+		EntryDescription("--%s"),
+		Entry(nil, "enablePolicyException"), Entry(nil, "exceptionNamespace"), Entry(nil, "webhookTimeout"),
+		Entry(nil, "autoUpdateWebhooks"), Entry(nil, "forceFailurePolicyIgnore"), Entry(nil, "excludeBootstrapResources"),
+		Entry(nil, "protectManagedResources"), Entry(nil, "generateValidatingAdmissionPolicy"), Entry(nil, "admissionReports"),
+		Entry(nil, "backgroundScan"), Entry(nil, "backgroundScanInterval"), Entry(nil, "policyReports"),
+		Entry(nil, "skipResourceFilters"), Entry(nil, "enableReporting"), Entry(nil, "allowedResults"), Entry(nil, "omitEvents"),
+		Entry(nil, "enableDeferredLoading"), Entry(nil, "maxAPICallResponseLength"), Entry(nil, "apiCallTimeout"),
+		Entry(nil, "imagePullSecrets"), Entry(nil, "allowInsecureRegistry"), Entry(nil, "imageVerifyCacheTTLDuration"),
+		Entry(nil, "metricsPort"), Entry(nil, "disableMetrics"), Entry(nil, "loggingFormat"),
+	)
+
+	DescribeTable("are checked before anything starts",
+		func(ctx context.Context, arg, want string) {
+			Expect(run(ctx, []string{arg})).To(MatchError(ContainSubstring(want)))
+		},
+		Entry("a misspelt role", "--roles=report", `--roles: "report" is none of admission, background, reports, cleanup; did you mean "reports"?`),
+		Entry("an unknown action", "--defaultFailureAction=Deny", `--default-failure-action: "Deny" is none of`),
+		Entry("a stray argument", "false", `unexpected argument "false"`),
+	)
+})
