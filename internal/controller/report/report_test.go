@@ -145,7 +145,8 @@ var _ = DescribeTable("telling a change of content from one of status", func(cha
 	before := contentOf(&object)
 	object.ResourceVersion = "2"
 	change(&object)
-	Expect(contentOf(&object) != before).To(Equal(changed))
+	differs := contentOf(&object) != before
+	Expect(differs).To(Equal(changed))
 },
 	Entry("a status", func(*metav1.ObjectMeta) {}, false),
 	Entry("a spec", func(o *metav1.ObjectMeta) { o.Generation++ }, true),
