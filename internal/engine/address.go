@@ -44,12 +44,15 @@ func renderAddress(address *template.String, scope jmespath.Scope) (string, erro
 // isWholeSegment reports whether nothing else stands in a path's segment. Left empty, it would turn the address of
 // one object into that of a list.
 func isWholeSegment(before string, after []template.Part) bool {
-	rest := ""
-	for _, part := range after {
-		rest += part.Text
+	if !strings.HasSuffix(before, "/") || strings.Contains(before, "?") {
+		return false
 	}
-	return strings.HasSuffix(before, "/") && !strings.Contains(before, "?") &&
-		(rest == "" || rest[0] == '/' || rest[0] == '?')
+	for _, part := range after {
+		if part.Text != "" {
+			return part.Text[0] == '/' || part.Text[0] == '?'
+		}
+	}
+	return true
 }
 
 func escapeAfter(before, data string) (string, error) {

@@ -43,11 +43,10 @@ func expressions(depth int) *rapid.Generator[string] {
 	operands := rapid.OneOf(expressions(depth-1), expressions(0))
 	return rapid.Custom(func(t *rapid.T) string {
 		pieces := strings.Split(rapid.SampledFrom(shapes).Draw(t, "shape"), "?")
-		text := pieces[0]
-		for _, piece := range pieces[1:] {
-			text += operands.Draw(t, "operand") + piece
+		for i := range len(pieces) - 1 {
+			pieces[i] += operands.Draw(t, "operand")
 		}
-		return strings.ReplaceAll(text, "¿", "?")
+		return strings.ReplaceAll(strings.Join(pieces, ""), "¿", "?")
 	})
 }
 

@@ -135,7 +135,7 @@ var _ = Describe("Functions", func() {
 		Entry(nil, "length(nope)", `Invalid type for: <nil>, expected: []jmespath.JpType{"string", "array", "object"}`),
 		Entry(nil, "length(nope) || 'default'", "Invalid type"),
 		Entry(nil, "merge(`{}`, `1`)", "Invalid type"),
-		Entry(nil, "lenght('a')", `unknown function: lenght; did you mean "length"?`),
+		Entry(nil, "lengt('a')", `unknown function: lengt; did you mean "length"?`),
 		Entry(nil, "length('a', 'b')", "incorrect number of args"),
 		Entry(nil, "to_boolean('yes')", "JMESPath function 'to_boolean': lowercase argument must be 'true' or 'false'"),
 		Entry(nil, "base64_decode('aGk')", "illegal base64"),

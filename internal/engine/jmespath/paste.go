@@ -91,14 +91,17 @@ func (p *paste) text(e *evaluation) (string, error) {
 	if value, isWhole := p.whole(e); isWhole {
 		return Text(value), nil
 	}
-	text := p.pieces[0]
+	var text strings.Builder
+	text.WriteString(p.pieces[0])
 	for i, blank := range p.blanks {
-		text += Text(e.pasted[blank]) + p.pieces[i+1]
-		if err := e.reserve(len(text)); err != nil {
+		value := Text(e.pasted[blank])
+		if err := e.reserve(len(value) + len(p.pieces[i+1])); err != nil {
 			return "", err
 		}
+		text.WriteString(value)
+		text.WriteString(p.pieces[i+1])
 	}
-	return text, nil
+	return text.String(), nil
 }
 
 // literal fills in `…`. Between JSON's quotes a value is text; elsewhere it must be one JSON value.
