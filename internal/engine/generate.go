@@ -110,6 +110,9 @@ func (g *generator) render(scope jmespath.Scope, wanted *[]Downstream) error {
 			return fmt.Errorf("generate.data must be a map, not %T", data)
 		}
 		d.Object = identified(object, &d.ResourceSpec)
+	} else if d.Kind != "" && d.Clone == nil && d.CloneList == nil {
+		// Some kinds, such as ServiceAccount, need no content.
+		d.Object = identified(nil, &d.ResourceSpec)
 	}
 	if d.Object != nil || d.Clone != nil || d.CloneList != nil {
 		*wanted = append(*wanted, d)

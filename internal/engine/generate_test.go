@@ -69,6 +69,13 @@ var _ = Describe("a generate rule", func() {
 			object(`{apiVersion: v1, kind: Secret, metadata: {name: a-key, namespace: shop, labels: {a: b}}, type: Opaque}`))))
 	})
 
+	It("makes an empty object if it has no data", func() {
+		rule := compileRules(`generate: {apiVersion: v1, kind: ServiceAccount, name: robot, namespace: shop}`).Rules[0]
+		_, wanted := beginOn(creation(goldTrigger)).Generate(rule)
+		Expect(wanted).To(ConsistOf(HaveField("Object",
+			object(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot, namespace: shop}}`))))
+	})
+
 	It("renders the other elements when one fails", func() {
 		rule := compileRules(`generate: {foreach: [{list: "[{n: 'x'}, {m: 'y'}, {n: 'z'}]",
   apiVersion: v1, kind: Secret, name: "{{ element.n }}", namespace: shop, data: {}}]}`).Rules[0]
