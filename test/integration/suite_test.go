@@ -61,10 +61,3 @@ func restartManager(ctx SpecContext, flags ...string) {
 	DeferCleanup(func(ctx SpecContext) { Expect(manager.Restart(ctx, suiteFlags...)).To(Succeed()) })
 	Expect(manager.Restart(ctx, append(flags, suiteFlags...)...)).To(Succeed())
 }
-
-// needControllers skips a spec that depends on garbage collection or workload controllers where there are none.
-func needControllers() {
-	if !cluster.HasControllers() {
-		Skip("KUBEBUILDER_ASSETS has no kube-controller-manager")
-	}
-}
