@@ -49,6 +49,7 @@ var _ = Describe("lint", func() {
 		Entry("a pattern on DELETE", "validate: {pattern: {a: b}}\nmatch: [{resources: {kinds: [Pod], operations: [DELETE]}}]", "only DELETE"),
 		Entry("a value that nothing is in", deny("request.name", "AllNotIn", "80"), "AllNotIn is false for every key"),
 		Entry("a value that has no order", deny("request.name", "GreaterThan", "high"), "GreaterThan is false for every key"),
+		Entry("a list to order by", deny("request.name", "LessThan", "[1]"), "LessThan is false for every key"),
 		Entry("a quantity against a number", deny("request.object.spec.resources.requests.storage", "GreaterThan", "5"), `write "5"`),
 		Entry("a key that may be null", deny("request.object.spec.rules[].host", "AnyNotIn", "[a]"), "the key is null"),
 		Entry("an annotation as a wildcard", deny("request.object.metadata.annotations.a", "AnyNotIn", "[a]"), "acts as a wildcard"),

@@ -125,7 +125,7 @@ var _ = Describe("the manual", func() {
 			It("shows what its commands print", func(ctx SpecContext) {
 				GinkgoT().Chdir(GinkgoT().TempDir())
 				text.writeFiles()
-				for _, exchange := range strings.Split("\n"+strings.Join(text.blocks("console"), ""), "\n$ ") {
+				for exchange := range strings.SplitSeq("\n"+strings.Join(text.blocks("console"), ""), "\n$ ") {
 					line, shown, _ := strings.Cut(exchange, "\n")
 					if args := words(line); len(args) > 1 && args[0] == "pedalion" && usesOwnFiles(args[1:]) {
 						_, output := run(ctx, args[1:]...)

@@ -89,7 +89,7 @@ func (c condition) neverHolds() bool {
 	_, isNumber := document.Number(c.value)
 	switch {
 	case c.orders():
-		return !isNumber && !(isText && isOrdered(text))
+		return !isNumber && !isOrdered(text)
 	case strings.HasSuffix(c.operator, "In"):
 		_, isList := c.value.([]any)
 		return !isList && !isText && (c.value == nil || document.Map(c.value) != nil || !strings.HasPrefix(c.operator, "Any"))

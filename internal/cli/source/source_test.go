@@ -136,7 +136,7 @@ var _ = Describe("decoding", func() {
 	})
 	DescribeTable("refuses",
 		func(text, want string) { Expect(readOne(text).Decode(&settings{})).To(MatchError(want)) },
-		Entry("an unknown field", "rules:\n- nmae: a", `stdin:2:3: unknown field "rules[0].nmae"; did you mean "name"?`),
+		Entry("an unknown field", "rules:\n- namee: a", `stdin:2:3: unknown field "rules[0].namee"; did you mean "name"?`),
 		Entry("a repeated key", "rules: []\nrules: []", `stdin:2:1: "rules" is already set on line 1`),
 		Entry("a wrong shape", "rules: a", "stdin:1:1: rules must be a list, not a single value"),
 	)
