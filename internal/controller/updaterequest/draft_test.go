@@ -58,7 +58,8 @@ var _ = DescribeTable("what a request keeps of admission",
 	func(text, kept string, merges bool) {
 		d := update(text, "1")
 		Expect(parse(string(d.Spec.Context.AdmissionRequestInfo.AdmissionRequest.Raw))).To(Equal(parse(kept)))
-		Expect(d.name() == update(text, "2").name()).To(Equal(merges))
+		sharesName := d.name() == update(text, "2").name()
+		Expect(sharesName).To(Equal(merges))
 	},
 	Entry("nothing of the object, which is read live", "{{ request.object.data.a }}", `{operation: UPDATE, name: a}`, true),
 	Entry("the part of the old object that is read", "{{ request.oldObject.data.a }}",

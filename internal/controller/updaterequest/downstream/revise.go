@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
-	"k8s.io/utils/ptr"
 	runtimeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pedalion/pedalion/internal/lookup"
@@ -76,8 +75,8 @@ func Revise(ctx context.Context, client *lookup.Client, listed *Listed, decide f
 func DeleteAsSeen(ctx context.Context, client *lookup.Client, resource lookup.Resource, live map[string]any) error {
 	object := RefTo(live)
 	return client.Delete(ctx, resource, object.Namespace, object.Name, types.UID(object.UID), metav1.DeleteOptions{
-		Preconditions: &metav1.Preconditions{ResourceVersion: ptr.To(Version(live))},
+		Preconditions: &metav1.Preconditions{ResourceVersion: new(Version(live))},
 		// By default a Job would leave its Pods behind.
-		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
 }
