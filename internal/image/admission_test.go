@@ -94,7 +94,11 @@ var _ = Describe("A verifyImages rule", func() {
 		outcome := admit(ctx, policy("", entry(fields)), pod(app.Tagged()), nil)
 		Expect(outcome.verified).To(HavePrefix(verified))
 		Expect(outcome.checked).To(HavePrefix(checked))
-		Expect(outcome.image() == app.Pinned()).To(Equal(pinned))
+		want := app.Tagged()
+		if pinned {
+			want = app.Pinned()
+		}
+		Expect(outcome.image()).To(Equal(want))
 	},
 		Entry("are added without attestors", "required: false", false, "pass: mutated image digest", "pass", true),
 		Entry("are not enough for required", "required: true", false, "pass", "fail: unverified image", true),

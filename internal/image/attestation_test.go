@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"regexp"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -18,11 +19,7 @@ const noCriticals = `conditions: [all: [
 	{key: "{{ critical }}", operator: Equals, value: 0, message: "{{ critical }} critical in {{ image.name }}"}]]`
 
 func attestation(fields ...string) string {
-	text := fmt.Sprintf("attestations: [{type: %q", scanType)
-	for _, field := range fields {
-		text += ", " + field
-	}
-	return text + "}]"
+	return fmt.Sprintf("attestations: [{type: %q, %s}]", scanType, strings.Join(fields, ", "))
 }
 
 var _ = DescribeTableSubtree("An attestation", func(format string) {

@@ -207,6 +207,7 @@ func compact(ctx context.Context) {
 	body := strings.NewReader(`{"physical": true, "revision": ` + list.ResourceVersion + "}")
 	response, err := http.Post(plane.Etcd().URL.String()+"/v3/kv/compaction", "application/json", body)
 	Expect(err).NotTo(HaveOccurred())
+	defer response.Body.Close()
 	Expect(response).To(HaveHTTPStatus(http.StatusOK))
 }
 

@@ -87,6 +87,7 @@ func newImageSigner(format string, registry *signing.Registry) imageSigner {
 	if format == "Notary" {
 		authority := signing.NewAuthority()
 		signer := authority.Issue(signing.Claims{})
+		signer.Annotations = map[string]string{"env": "prod"}
 		sign := func(image signing.Image) { image.Attach(signer.Notary(image, signing.JWS)) }
 		return imageSigner{
 			attestors: imageAttestor("certificates: {cert: %q}", authority.Root()),
@@ -98,7 +99,7 @@ func newImageSigner(format string, registry *signing.Registry) imageSigner {
 	cosign.Bundles = format == "SigstoreBundle"
 	return imageSigner{
 		attestors: imageKey(cosign.PublicKey()),
-		sign:      func(image signing.Image) { cosign.Sign(image) },
+		sign:      func(image signing.Image) { cosign.Sign(image, "--annotations=env=prod") },
 		attest:    func(image signing.Image, p string) { cosign.Attest(image, imageScan, p) },
 	}
 }
@@ -149,7 +150,7 @@ var _ = DescribeTableSubtree("Images", func(format string) {
 					"type: "+format+", imageRegistryCredentials: {secrets: [$NS]}, "+fields)
 			}
 			entries := []string{
-				entry("app", signer.attestors),
+				entry("app", "annotations: {env: prod}, "+signer.attestors),
 				entry("scanned", fmt.Sprintf(`attestations: [{type: %q, %s,
 					conditions: [all: [{key: "{{ critical }}", operator: Equals, value: 0}]]}]`, imageScan, signer.attestors)),
 				entry("certified", imageAttestor("certificates: {certChain: %q, %s}", authority.Root(), imageOffline)),
@@ -330,9 +331,17 @@ var _ = Describe("Images in a public registry", func() {
 		Expect(admin.Create(ctx, imagePod(namespace, unsigned.Tagged()))).To(imageDenial("no signatures found"))
 		Expect(admin.Create(ctx, imagePod(namespace, signed.Tagged()))).To(Succeed())
 	},
-		Entry("Fail", "Fail", imageDenial("app:unsigned: the registry answered 429")),
+		Entry("Fail", "Fail", And(imageDenial("app:unsigned"), imageDenial("429 Too Many Requests"))),
 		Entry("Ignore", "Ignore", Succeed()),
 	)
+
+	It("are found among the referrers with cosignOCI11", func(ctx SpecContext) {
+		cosign, image := signing.NewCosign(registry), registry.Push("app:referred")
+		cosign.Sign(image, "--registry-referrers-mode=oci-1-1")
+		Expect(image.Attachments()).To(ConsistOf(HaveField("Suffix", "")))
+		imagePolicy(ctx, namespace, "Fail", imageEntry(registry.Host+"/*", "cosignOCI11: true, "+imageKey(cosign.PublicKey())))
+		Expect(create(ctx, imagePod(namespace, image.Tagged())).Spec.Containers[0].Image).To(Equal(image.Pinned()))
+	})
 
 	It("are reported on by a scan", func(ctx SpecContext) {
 		good := create(ctx, imagePod(namespace, signed.Tagged()))

@@ -36,7 +36,7 @@ type draining struct{ watch.Interface }
 func (d draining) Stop() {
 	d.Interface.Stop()
 	go func() {
-		for range d.ResultChan() { //nolint:revive // the events are dropped
+		for range d.ResultChan() { // the events are dropped
 		}
 	}()
 }

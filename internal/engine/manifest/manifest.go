@@ -57,7 +57,7 @@ func (c *Check) Verify(ctx context.Context, request Request) (string, error) {
 		tally := set.Verify(func(signer *attestor.Signer) error {
 			subject, err := c.verifySigner(ctx, &request, signer)
 			if err == nil {
-				signers = append(signers, "singed by a valid signer: "+subject) //nolint:misspell // as Kyverno
+				signers = append(signers, "singed by a valid signer: "+subject) // as Kyverno spells it
 			}
 			return err
 		})

@@ -78,8 +78,6 @@ func checkIssuer(want attestor.Identity, issuer string) error {
 }
 
 // extension returns one of Fulcio's extensions, by name or by OID.
-//
-//nolint:staticcheck // Fulcio has deprecated the GitHub extensions, but policies name them.
 func extension(e *certificate.Extensions, key string) (value string, known bool) {
 	switch key {
 	case "oidcIssuer", "1.3.6.1.4.1.57264.1.1":

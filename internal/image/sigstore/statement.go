@@ -91,7 +91,7 @@ func predicatesOf[T any](candidates []T, predicateType, summary string, verify f
 	case causes != nil:
 		return nil, rejection(summary, causes)
 	}
-	return nil, fmt.Errorf("attestions not found for predicate type %s", predicateType) //nolint:misspell // as Kyverno
+	return nil, fmt.Errorf("attestions not found for predicate type %s", predicateType) // as Kyverno spells it
 }
 
 // rejection says why no candidate verified: an outage if there was one, else the nearest miss, else every fault.
