@@ -75,7 +75,8 @@ func (a *app) handle(path string, handler http.Handler) {
 	if a.authenticate != nil {
 		handler = a.authenticate(handler)
 	}
-	a.mgr.GetWebhookServer().Register(path, handler)
+	// Register would add a second set of request metrics, at a cost to every request.
+	a.mgr.GetWebhookServer().WebhookMux().Handle(path, handler)
 }
 
 // connect makes the manager, and what every part relies on.
@@ -154,11 +155,12 @@ func (a *app) webhookServer() (ctrlwebhook.Server, error) {
 	if err != nil || portErr != nil {
 		return nil, fmt.Errorf("--webhook-bind-address: %q is not HOST:PORT", a.webhookAddress)
 	}
-	return ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, TLSOpts: []func(*tls.Config){
-		func(config *tls.Config) {
-			// HTTP/2 would put all of an API server's requests on one connection, and so on one replica.
-			config.NextProtos = []string{"http/1.1"}
-			a.configureTLS(config)
-		},
-	}}), nil
+	configure := func(config *tls.Config) {
+		// HTTP/2 would put all of an API server's requests on one connection, and so on one replica.
+		config.NextProtos = []string{"http/1.1"}
+		a.configureTLS(config)
+	}
+	return ctrlwebhook.NewServer(ctrlwebhook.Options{
+		Host: host, Port: port, WebhookMux: http.NewServeMux(), TLSOpts: []func(*tls.Config){configure},
+	}), nil
 }
