@@ -21,7 +21,7 @@ func Digest(value any) string {
 
 // asStored returns what a rule wants in the form that the API server keeps, so that the two can be compared.
 func asStored(object map[string]any) map[string]any {
-	object = unmarked(object)
+	object = spelt(spelt(unmarked(object), "labels"), "annotations")
 	if object["apiVersion"] != "v1" || object["kind"] != "Secret" || document.Map(object, "stringData") == nil {
 		return object
 	}
@@ -37,6 +37,21 @@ func asStored(object map[string]any) map[string]any {
 	object = document.With(object, data, "data")
 	delete(object, "stringData")
 	return object
+}
+
+// spelt turns the values of labels or annotations into text, since a variable that stands alone keeps its type.
+func spelt(object map[string]any, field string) map[string]any {
+	spellings := map[string]string{}
+	for key, value := range document.Map(object, "metadata", field) {
+		switch value.(type) {
+		case string:
+		case nil:
+			spellings[key] = ""
+		default:
+			spellings[key] = string(document.AppendJSON(nil, value))
+		}
+	}
+	return withTexts(object, field, spellings)
 }
 
 // withoutStatus drops what a write cannot set, or its object's controller will change.
