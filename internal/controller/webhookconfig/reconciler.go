@@ -28,7 +28,7 @@ import (
 )
 
 // settleTime is what the API server is given to load a configuration, once the change has gone out to watchers.
-const settleTime = 300 * time.Millisecond
+const settleTime = 100 * time.Millisecond
 
 // Options are the administrator's choices.
 type Options struct {
