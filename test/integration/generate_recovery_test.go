@@ -20,7 +20,7 @@ var _ = Describe("Generated objects", func() {
 	whileDown := func(ctx context.Context, changes func()) {
 		GinkgoHelper()
 		Eventually(queuedFor(ctx, ns)).Should(BeEmpty())
-		manager.Kill()
+		Expect(manager.Stop()).To(Succeed()) // After a kill, its successor would have to wait for the Lease.
 		defer func() { Expect(manager.Start(ctx, suiteFlags...)).To(Succeed()) }()
 		changes()
 	}
