@@ -31,5 +31,6 @@ func (*admissionPart) setup(a *app) error {
 	}
 	a.handle(webhook.MutatePrefix, handler)
 	a.handle(webhook.ValidatePrefix, handler)
+	// Asking for the server is also what makes the manager start it.
 	return a.mgr.AddReadyzCheck("webhook", a.mgr.GetWebhookServer().StartedChecker())
 }

@@ -50,6 +50,7 @@ type app struct {
 	cluster  *lookup.Cluster
 	policies *policyset.Store
 	settings *settings.Store
+	webhooks http.ServeMux
 	// engines has one for each role, whose lookups go out as that role's account. Parts fill in their sources.
 	engines map[lookup.Role]*engine.Engine
 
@@ -75,8 +76,8 @@ func (a *app) handle(path string, handler http.Handler) {
 	if a.authenticate != nil {
 		handler = a.authenticate(handler)
 	}
-	// Register would add a second set of request metrics, at a cost to every request.
-	a.mgr.GetWebhookServer().WebhookMux().Handle(path, handler)
+	// The server's Register would add a second set of request metrics, at a cost to every request.
+	a.webhooks.Handle(path, handler)
 }
 
 // connect makes the manager, and what every part relies on.
@@ -161,6 +162,6 @@ func (a *app) webhookServer() (ctrlwebhook.Server, error) {
 		a.configureTLS(config)
 	}
 	return ctrlwebhook.NewServer(ctrlwebhook.Options{
-		Host: host, Port: port, WebhookMux: http.NewServeMux(), TLSOpts: []func(*tls.Config){configure},
+		Host: host, Port: port, WebhookMux: &a.webhooks, TLSOpts: []func(*tls.Config){configure},
 	}), nil
 }
