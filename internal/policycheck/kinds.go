@@ -50,7 +50,7 @@ func (c clusterCheck) checkKinds(ctx context.Context, filters []match.Filter) (n
 			if c.namespace != "" && isClusterScoped(resources) {
 				c.forbidClusterScoped(entry, path)
 			}
-			if isScanned && slices.ContainsFunc(resources, func(r lookup.Resource) bool { return r.Subresource != "" }) {
+			if isScanned && c.served.isSubresource(ctx, entry, resources) {
 				c.forbid(path, "background scans cannot see the subresource %s; set spec.background=false", entry)
 			}
 			if !wildcard.Has(entry) {

@@ -61,6 +61,14 @@ func fitting(all []lookup.Resource, kind match.Kind) []lookup.Resource {
 	return found
 }
 
+// isSubresource reports whether an entry of kinds names a subresource, served or not, or only the body of one,
+// as Scale does. resources is what the entry resolves to.
+func (s *served) isSubresource(ctx context.Context, entry string, resources []lookup.Resource) bool {
+	kind, _ := match.ParseKind(entry)
+	isBody := func(r lookup.Resource) bool { return r.Subresource != "" && kind.Fits(r.BodyKind, "") }
+	return kind.Subresource != "" || len(resources) == 0 && slices.ContainsFunc(s.cluster.Resources(ctx, false), isBody)
+}
+
 // hint suggests the served kind that an unknown entry was meant to be.
 func (s *served) hint(ctx context.Context, entry string) string {
 	var spellings []string

@@ -12,6 +12,9 @@ import (
 	"os/signal"
 	"time"
 
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/pedalion/pedalion/test/cluster"
 )
 
@@ -38,6 +41,7 @@ func main() {
 	flag.StringVar(&o.profiler, "pprof", "", "an address for the manager's profiler")
 	floor := flag.String("serve-floor", "", "serve the floor at this address; the benchmark sets it for its child")
 	flag.Parse()
+	log.SetLogger(logr.Discard()) // The API server's warnings about the policies are beside the point here.
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error

@@ -45,6 +45,8 @@ var _ = Describe("Applying our own kinds", func() {
 		EntryDescription("%[2]s"),
 		Entry(nil, policy("Policy", "Node", deny), "Cluster wide resource 'Node' not allowed"),
 		Entry(nil, policy("ClusterPolicy", "Pod/exec", deny), "background scans cannot see the subresource"),
+		Entry(nil, policy("Policy", "Scale", deny), "background scans cannot see the subresource Scale"),
+		Entry(nil, policy("Policy", "Pod/scale", deny), "background scans cannot see the subresource Pod/scale"),
 		Entry(nil, policy("ClusterPolicy", "Pod", `generate: {apiVersion: v1, kind: ConfigMap, name: a}`),
 			"generate.namespace: Required value"),
 		Entry(nil, policy("ClusterPolicy", "Pod", `generate: {namespace: a, cloneList: {kinds: [v1/ConfigMap, v1/Node]}}`),
