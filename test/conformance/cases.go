@@ -23,7 +23,7 @@ func (c testCase) area() string {
 	return c.suite + " " + top
 }
 
-var narrowRights = regexp.MustCompile(`/rbac/|permission|/auth-check`)
+var narrowRights = regexp.MustCompile(`/rbac/|permission|/auth-check|/subjectaccessreview`)
 
 // needsNarrowRights is true of the cases that check what the role accounts may not do.
 func (c testCase) needsNarrowRights() bool { return narrowRights.MatchString(c.path) }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -34,6 +35,12 @@ var _ = Describe("The runner", func() {
 		write("a/good/test", "true")
 		write("a/bad/test", "echo wrong verdict; false")
 		write("cluster.txt", "big/1\nbig/2\nbig/3\nbig/4\nsmall/1\n")
+	})
+
+	It("tells a refusal from Chainsaw running out of time", func() {
+		const accepted = "| 11:32:02 | case | step-01   | PATCH     | OK      | v1/ConfigMap @ default/a\n"
+		Expect(insisted(strings.Repeat(accepted, 5))).To(BeFalse())
+		Expect(insisted(strings.Repeat(accepted, 500))).To(BeTrue())
 	})
 
 	It("fails for a failed case, and keeps its name and output", func(ctx SpecContext) {

@@ -44,7 +44,8 @@ func parseFlags() *options {
 	flag.DurationVar(&o.budget, "budget", 0, "start no new cluster case after this long")
 	flag.IntVar(&o.planes, "planes", 4, "how many control planes run side by side")
 	flag.IntVar(&o.retries, "retries", 1, "how often a failed cluster case is tried again")
-	flag.DurationVar(&o.assertTimeout, "assert-timeout", 45*time.Second, "how long Chainsaw waits for an assertion")
+	// A cleanup policy may have a whole minute to wait for its schedule.
+	flag.DurationVar(&o.assertTimeout, "assert-timeout", 75*time.Second, "how long Chainsaw waits for an assertion")
 	flag.StringVar(&o.knownDir, "known", "test/conformance/known", "the folder that lists the cases that cannot pass")
 	flag.BoolVar(&o.runKnown, "run-known", false, "run those cases too")
 	flag.StringVar(&o.out, "out", "bin/conformance", "where failed.txt and the logs of failed cases go")

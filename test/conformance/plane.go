@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,11 +46,20 @@ func (p *plane) run(ctx context.Context, c testCase) attempt {
 		"--assert-timeout="+p.assertTimeout.String(), "--error-timeout="+p.assertTimeout.String(),
 		"--apply-timeout=40s", "--delete-timeout=2m", "--cleanup-timeout=2m")
 	result.logs["manager.log"] = p.replica.Log()[logged:]
-	if !p.replica.Running() {
+	switch {
+	case !p.replica.Running():
 		result.err = errors.New("the manager crashed")
+	case result.err == nil && insisted(result.logs["output.log"]):
+		result.err = errors.New("an object that should have been refused was accepted")
 	}
 	return result
 }
+
+var acceptedAgain = regexp.MustCompile(`\| PATCH +\| OK `)
+
+// insisted spots a false pass. Expecting a refusal, Chainsaw applies an object until its time is up,
+// and may then take its own timeout for the refusal.
+func insisted(output string) bool { return len(acceptedAgain.FindAllStringIndex(output, -1)) >= 100 }
 
 // prepare leaves a clean cluster, with the rights that the case assumes and a running manager.
 func (p *plane) prepare(ctx context.Context, c testCase) error {
