@@ -99,7 +99,7 @@ func (s *stepPrinter) result(result *offline.Result) {
 // mismatch sets the policy's line beside the resource's value.
 func (s *stepPrinter) mismatch(result *offline.Result, mismatch *pattern.Mismatch) {
 	s.policyLine(result.Rule, mismatch.Source)
-	s.line("wants", brief(mismatch.Wanted))
+	s.line("wants", brief(mismatch.Wanted()))
 	s.resourceLine(cmp.Or(s.Culprit(result, mismatch), mismatch.Path()), mismatch.Found)
 }
 

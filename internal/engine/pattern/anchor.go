@@ -37,3 +37,13 @@ func ParseKey(key string) (Anchor, string) {
 	}
 	return anchor, name
 }
+
+// around undoes ParseKey.
+func (a Anchor) around(name string) string {
+	for prefix, anchor := range anchorsByPrefix {
+		if anchor == a {
+			return prefix + "(" + name + ")"
+		}
+	}
+	return name
+}

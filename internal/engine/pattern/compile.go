@@ -53,13 +53,13 @@ func (c *compiler) compile(raw any, at place) node {
 	case map[string]any:
 		return c.compileMap(raw, at)
 	case []any:
-		n := &listNode{origin: origin{at.source, raw}, entries: make([]node, len(raw))}
+		n := &listNode{origin: origin{at.source}, entries: make([]node, len(raw))}
 		for i, entry := range raw {
 			n.entries[i] = c.compile(entry, at.index(i))
 		}
 		return n
 	default:
-		return newScalar(origin{at.source, raw})
+		return newScalar(origin{at.source}, raw)
 	}
 }
 
@@ -74,11 +74,11 @@ func (c *compiler) compileVariable(raw any, at place) node {
 		return constant.compile(unescaped, at)
 	}
 	c.variables = append(c.variables, variable{t, at})
-	return slot(len(c.variables) - 1)
+	return &slot{origin{at.source}, len(c.variables) - 1, raw}
 }
 
 func (c *compiler) compileMap(raw map[string]any, at place) node {
-	n := &mapNode{origin: origin{at.source, raw}}
+	n := &mapNode{origin: origin{at.source}}
 	for _, key := range slices.Sorted(maps.Keys(raw)) {
 		switch e := c.compileEntry(key, raw[key], at); {
 		case e.anchor != Plain && e.anchor != Global:
@@ -105,7 +105,7 @@ func (c *compiler) compileEntry(key string, raw any, parent place) entry {
 		c.errs = append(c.errs, field.Invalid(at.source, raw, "the ^() anchor needs a list that is not empty"))
 	}
 	return entry{
-		origin:   origin{at.source, raw},
+		origin:   origin{at.source},
 		anchor:   anchor,
 		name:     name,
 		wildcard: parent.takesWildcardKeys() && wildcard.Has(name),

@@ -15,10 +15,10 @@ type listNode struct {
 func (n *listNode) match(w walk, value any, path string) (verdict, *Mismatch) {
 	list, ok := value.([]any)
 	if !ok {
-		return failed, w.mismatch(notAList, &n.origin, value, path)
+		return failed, w.mismatch(notAList, n, value, path)
 	}
 	if len(n.entries) == 0 {
-		return failed, w.mismatch(emptyPatternList, &n.origin, value, path)
+		return failed, w.mismatch(emptyPatternList, n, value, path)
 	}
 	v, mismatch := n.matchList(w, list, path)
 	if v == failed && n.hasSameItems(list) {
@@ -33,7 +33,7 @@ func (n *listNode) matchList(w walk, list []any, path string) (verdict, *Mismatc
 		return first.matchEach(w, list, path)
 	case *listNode:
 		if len(list) < len(n.entries) {
-			return erred, w.mismatch(shortList, &n.origin, list, path)
+			return erred, w.mismatch(shortList, n, list, path)
 		}
 		return matchElements(w, list[:len(n.entries)], path, func(i int) node { return n.entries[i] })
 	default:
@@ -61,8 +61,11 @@ func matchElements(w walk, list []any, path string, patternAt func(int) node) (v
 // hasSameItems reports whether list is the pattern itself, in any order. Such a list passes, although its later
 // elements do not match the first entry.
 func (n *listNode) hasSameItems(list []any) bool {
-	wanted, _ := n.wanted.([]any)
-	return len(wanted) > 1 && len(wanted) == len(list) && containsAll(list, wanted) && containsAll(wanted, list)
+	if len(n.entries) < 2 || len(n.entries) != len(list) {
+		return false
+	}
+	wanted, _ := n.written().([]any)
+	return containsAll(list, wanted) && containsAll(wanted, list)
 }
 
 func containsAll(list, items []any) bool {

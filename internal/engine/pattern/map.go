@@ -25,7 +25,7 @@ type entry struct {
 func (n *mapNode) match(w walk, value any, path string) (verdict, *Mismatch) {
 	object, ok := value.(map[string]any)
 	if !ok {
-		return failed, w.mismatch(notAMap, &n.origin, value, path)
+		return failed, w.mismatch(notAMap, n, value, path)
 	}
 	v, mismatch := n.matchAnchors(w, object, path)
 	switch v {
@@ -108,7 +108,7 @@ func (e *entry) matchKey(w walk, object map[string]any, key, path string) (verdi
 	case present:
 		return e.matchAnchored(w, value, w.key(path, key))
 	case e.anchor == Conditional:
-		return skipped, w.mismatch(conditionKeyMissing, &e.origin, nil, w.key(path, key))
+		return skipped, w.mismatch(conditionKeyMissing, e, nil, w.key(path, key))
 	default:
 		return passed, nil
 	}
@@ -122,7 +122,7 @@ func (e *entry) matchPlain(w walk, key string, value any, path string) (verdict,
 	if value != nil {
 		return passed, nil
 	}
-	mismatch := w.mismatch(missingKey, &e.origin, nil, path)
+	mismatch := w.mismatch(missingKey, e, nil, path)
 	if mismatch != nil {
 		mismatch.key = key
 	}
@@ -133,12 +133,12 @@ func (e *entry) matchPlain(w walk, key string, value any, path string) (verdict,
 func (e *entry) matchAnchored(w walk, value any, path string) (verdict, *Mismatch) {
 	switch e.anchor {
 	case Negation:
-		return failed, w.mismatch(forbiddenKey, &e.origin, value, path)
+		return failed, w.mismatch(forbiddenKey, e, value, path)
 	case Existence:
 		if wanted, ok := w.resolve(e.value).(*listNode); ok && wanted.existsIn(w, value) {
 			return passed, nil
 		}
-		return failed, w.mismatch(noElementExists, &e.origin, value, path)
+		return failed, w.mismatch(noElementExists, e, value, path)
 	}
 	v, mismatch := e.value.match(w, value, path)
 	switch {

@@ -13,19 +13,12 @@ type Mismatch struct {
 	Source *field.Path
 	// Found is the value in the document, nil if it is missing.
 	Found any
-	// Wanted is the offended part of the pattern, with its variables substituted.
-	Wanted any
 
-	cause cause
-	path  string
-	key   string
-	inner []*Mismatch
-}
-
-// origin is what a node remembers of the policy, to explain a mismatch.
-type origin struct {
-	source *field.Path
-	wanted any
+	offended part
+	cause    cause
+	path     string
+	key      string
+	inner    []*Mismatch
 }
 
 type cause uint8
@@ -48,16 +41,19 @@ const (
 // Path is the place of the mismatch in the document, such as /spec/containers/0/image/.
 func (m *Mismatch) Path() string { return m.path }
 
+// Wanted is the offended part of the pattern. A scalar has its variables substituted.
+func (m *Mismatch) Wanted() any { return m.offended.written() }
+
 // Why describes the mismatch in Kyverno's words.
 func (m *Mismatch) Why() string {
 	switch m.cause {
 	case differentScalar:
-		return fmt.Sprintf("resource value '%v' does not match '%v' at path %s", m.Found, m.Wanted, m.path)
+		return fmt.Sprintf("resource value '%v' does not match '%v' at path %s", m.Found, m.Wanted(), m.path)
 	case missingKey:
 		return m.path + "/" + m.key + " not found"
 	case notAMap:
 		return fmt.Sprintf("pattern and resource have different structures. Path: %s. Expected %T, found %T",
-			m.path, m.Wanted, m.Found)
+			m.path, map[string]any(nil), m.Found)
 	case notAList:
 		return "validation rule failed at path " + m.path + ", resource does not satisfy the expected overlay pattern"
 	case emptyPatternList:

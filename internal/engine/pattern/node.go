@@ -4,6 +4,7 @@ import "strconv"
 
 // node is a compiled part of a pattern.
 type node interface {
+	part
 	// match compares the value found at path. Paths and mismatches are built only while the walk is explaining.
 	match(w walk, value any, path string) (verdict, *Mismatch)
 }
@@ -55,26 +56,30 @@ func (w walk) index(path string, i int) string {
 	return path + strconv.Itoa(i) + "/"
 }
 
-func (w walk) mismatch(c cause, o *origin, found any, path string) *Mismatch {
+func (w walk) mismatch(c cause, offended part, found any, path string) *Mismatch {
 	if !w.explaining {
 		return nil
 	}
-	return &Mismatch{Source: o.source, Found: found, Wanted: o.wanted, cause: c, path: path}
+	return &Mismatch{Source: offended.place(), Found: found, offended: offended, cause: c, path: path}
 }
 
 // resolve returns the node that n stands for in this request.
 func (w walk) resolve(n node) node {
-	if s, ok := n.(slot); ok {
-		return w.substituted[s]
+	if s, ok := n.(*slot); ok {
+		return w.substituted[s.index]
 	}
 	return n
 }
 
-// slot stands for a part of the pattern that holds variables. It indexes walk.substituted.
-type slot int
+// slot stands for a part of the pattern that holds variables. Its index is into walk.substituted.
+type slot struct {
+	origin
+	index  int
+	tokens any
+}
 
-func (s slot) match(w walk, value any, path string) (verdict, *Mismatch) {
-	return w.substituted[s].match(w, value, path)
+func (s *slot) match(w walk, value any, path string) (verdict, *Mismatch) {
+	return w.substituted[s.index].match(w, value, path)
 }
 
 // skips gathers the skips among the elements of a list or the anchors of a map.

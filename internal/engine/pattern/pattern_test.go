@@ -196,7 +196,14 @@ var _ = Describe("Match", func() {
 	It("tells where the mismatch stands in the policy, and both values", func() {
 		m := match(`spec: {containers: [{=(image): "!*:latest"}]}`, `spec: {containers: [{}, {image: "a:latest"}]}`).Mismatch
 		Expect(m.Source.String()).To(Equal("pattern.spec.containers[0].=(image)"))
-		Expect([]any{m.Found, m.Wanted}).To(Equal([]any{"a:latest", "!*:latest"}))
+		Expect([]any{m.Found, m.Wanted()}).To(Equal([]any{"a:latest", "!*:latest"}))
+	})
+
+	It("gives a wanted map back as it was written", func() {
+		m := match(`spec: {(a): 1, X(b): null, c: [{^(d): [x]}], <(e): "{{ 'f' }}"}`, `spec: 5`).Mismatch
+		Expect(m.Wanted()).To(Equal(map[string]any{
+			"(a)": int64(1), "X(b)": nil, "c": []any{map[string]any{"^(d)": []any{"x"}}}, "<(e)": "{{ 'f' }}",
+		}))
 	})
 
 	It("errs on a variable that fails, even one that the comparison would not reach", func() {

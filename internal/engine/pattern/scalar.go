@@ -10,13 +10,14 @@ import (
 // scalarNode matches a null, boolean, number or string pattern.
 type scalarNode struct {
 	origin
+	wanted       any
 	alternatives [][]term // of a string: all terms of one alternative must hold
 	isStar       bool
 }
 
-func newScalar(o origin) *scalarNode {
-	n := &scalarNode{origin: o}
-	if text, ok := o.wanted.(string); ok {
+func newScalar(o origin, wanted any) *scalarNode {
+	n := &scalarNode{origin: o, wanted: wanted}
+	if text, ok := wanted.(string); ok {
 		n.alternatives, n.isStar = parseAlternatives(text), text == "*"
 	}
 	return n
@@ -39,7 +40,7 @@ func (n *scalarNode) match(w walk, value any, path string) (verdict, *Mismatch) 
 		return n.matchEach(w, list, path)
 	}
 	if !n.accepts(value) {
-		return failed, w.mismatch(differentScalar, &n.origin, value, path)
+		return failed, w.mismatch(differentScalar, n, value, path)
 	}
 	return passed, nil
 }
