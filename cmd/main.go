@@ -6,11 +6,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/pedalion/pedalion/internal/heap"
 )
 
 // version is set by the build.
@@ -45,15 +46,11 @@ func parts() []part {
 	}
 }
 
-// headroom is the size of a block that is never touched, so not resident. The collector counts it as live and waits
-// that much longer; on a heap as small as ours it would otherwise run every few hundred requests.
-const headroom = 16 << 20
-
 func main() {
-	ballast := make([]byte, headroom)
-	err := run(ctrl.SetupSignalHandler(), os.Args[1:])
-	runtime.KeepAlive(ballast)
-	if err != nil {
+	if os.Getenv("GOGC") == "" {
+		heap.Pace()
+	}
+	if err := run(ctrl.SetupSignalHandler(), os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "manager:", err)
 		os.Exit(1)
 	}

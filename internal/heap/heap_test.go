@@ -1,0 +1,26 @@
+package heap
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestPaceFollowsTheLiveHeap(t *testing.T) {
+	g := NewWithT(t)
+	afterCollection := func() int {
+		runtime.GC()
+		setting := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		metrics.Read(setting)
+		return int(setting[0].Value.Uint64())
+	}
+	Pace()
+	g.Expect(afterCollection()).To(Equal(300))
+
+	held := make([]byte, 100<<20)
+	g.Eventually(afterCollection, "1m").Should(Equal(50))
+	runtime.KeepAlive(held)
+	g.Eventually(afterCollection, "1m").Should(Equal(300))
+}
