@@ -7,7 +7,7 @@ COPY api api
 COPY cmd cmd
 COPY internal internal
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -tags timetzdata -ldflags "-s -w -X main.version=$VERSION" -o /manager ./cmd
+    go build -trimpath -tags grpcnotrace,timetzdata -ldflags "-s -w -X main.version=$VERSION" -o /manager ./cmd
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

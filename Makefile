@@ -16,6 +16,9 @@ FUZZTIME ?= 20s
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export VERSION IMG BUNDLE_IMG CATALOG_IMG CONFIG
 
+# gRPC's trace pages use templates, and those keep the linker from dropping unused methods: a third of the manager.
+export GOFLAGS := $(filter-out -tags=%,$(shell go env GOFLAGS)) -tags=grpcnotrace
+
 BIN := $(CURDIR)/bin
 LDFLAGS := -s -w -X main.version=$(VERSION) -X github.com/pedalion/pedalion/internal/cli.version=$(VERSION)
 # A recipe that starts with this has a control plane's programs at hand.
