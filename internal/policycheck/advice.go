@@ -20,20 +20,32 @@ func (r *ruleCheck) advise() {
 		return slices.ContainsFunc(body, func(n node) bool { return test(n.text()) })
 	}
 	if !r.namesSubresource("scale") && mentions(func(text string) bool { return strings.Contains(text, "replicas") }) {
-		r.warn(r.path, "You are matching on replicas but not including the scale subresource in the policy.")
+		r.warnAsKyverno(r.path, "You are matching on replicas but not including the scale subresource in the policy.")
 	}
 	isStatus := func(text string) bool { return text == "status" || strings.Contains(text, ".status") }
 	if !r.namesSubresource("status") && mentions(isStatus) {
-		r.warn(r.path, "You are matching on status but not including the status subresource in the policy.")
+		r.warnAsKyverno(r.path, "You are matching on status but not including the status subresource in the policy.")
 	}
 
 	if patch := r.written.at("mutate", "patchesJson6902"); patch.text() != "" &&
 		slices.Contains(r.rule.Match.Resources.Kinds, "Pod") {
 		r.warn(patch.path, "no rules for Pod controllers are derived from a policy with a JSON patch")
 	}
+	for _, target := range r.written.at("mutate", "targets").items() {
+		r.warnOfUID(target)
+	}
+	for _, g := range r.generated() {
+		r.warnOfUID(g.node)
+	}
 	if r.leavesOutControllers() {
-		r.warn(autogenPath, "Policies that match Pods apply to all Pods, those made by the controllers that "+
+		r.warnAsKyverno(autogenPath, "Policies that match Pods apply to all Pods, those made by the controllers that "+
 			"this annotation leaves out too. Use preconditions to exempt them.")
+	}
+}
+
+func (r *ruleCheck) warnOfUID(target node) {
+	if target.has("uid") {
+		r.warn(target.path.Child("uid"), "has no effect: objects are found by name")
 	}
 }
 

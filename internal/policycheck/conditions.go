@@ -36,7 +36,7 @@ func (r *ruleCheck) checkConditions() {
 	}
 	for _, condition := range denied {
 		if operator := condition.at("operator"); successors[operator.text()] != nil {
-			r.warn(operator.path, "Operator %s has been deprecated and will be removed soon. Use these instead: %q",
+			r.warnAsKyverno(operator.path, "Operator %s has been deprecated and will be removed soon. Use these instead: %q",
 				operator.text(), successors[operator.text()])
 		}
 	}

@@ -29,6 +29,8 @@ type Warning struct {
 	// Field is a path such as spec.rules[0].match.
 	Field string
 	Text  string
+	// kyvernos is set if Text is Kyverno's wording.
+	kyvernos bool
 }
 
 // String gives the field and the text.
@@ -37,6 +39,14 @@ func (w Warning) String() string {
 		return w.Text
 	}
 	return w.Field + ": " + w.Text
+}
+
+// ForReply is String, except that Kyverno's wording comes first: scripts look for it right after "Warning: ".
+func (w Warning) ForReply() string {
+	if w.kyvernos {
+		return w.Text + " (" + w.Field + ")"
+	}
+	return w.String()
 }
 
 // Err joins the errors and the remedy, or returns nil if the object is acceptable.
@@ -83,6 +93,10 @@ func (f *Findings) warn(path *field.Path, format string, args ...any) {
 	f.addWarning(Warning{Field: path.String(), Text: fmt.Sprintf(format, args...)})
 }
 
+func (f *Findings) warnAsKyverno(path *field.Path, format string, args ...any) {
+	f.addWarning(Warning{Field: path.String(), Text: fmt.Sprintf(format, args...), kyvernos: true})
+}
+
 func (f *Findings) addWarning(warning Warning) {
 	if len(f.Warnings) < maxFindings && !slices.Contains(f.Warnings, warning) {
 		f.Warnings = append(f.Warnings, warning)
@@ -109,9 +123,13 @@ func (f *Findings) atMostOne(path *field.Path, c choice) {
 	}
 }
 
-func (f *Findings) exactlyOne(path *field.Path, c choice) {
+func (f *Findings) atLeastOne(path *field.Path, c choice) {
 	if len(c.set) == 0 {
 		f.require(path, "needs one of "+strings.Join(c.names, ", "))
 	}
+}
+
+func (f *Findings) exactlyOne(path *field.Path, c choice) {
+	f.atLeastOne(path, c)
 	f.atMostOne(path, c)
 }

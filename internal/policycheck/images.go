@@ -2,39 +2,86 @@ package policycheck
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
+	"github.com/pedalion/pedalion/internal/engine/attestor"
 )
 
 func (r *ruleCheck) checkVerifyImages() {
 	if len(r.rule.ImageExtractors) > 0 && len(r.rule.VerifyImages) == 0 {
 		r.forbid(r.path.Child("imageExtractors"), "can only be used with verifyImages")
 	}
-	for i, entry := range r.rule.VerifyImages {
-		path := r.path.Child("verifyImages").Index(i)
-		action := cmp.Or(entry.FailureAction, r.spec.ValidationFailureAction, r.defaultAction, kyvernov1.Audit)
-		if action.Canonical() == kyvernov1.Audit && ptr.Deref(entry.MutateDigest, true) {
-			r.invalid(path.Child("mutateDigest"), true, "mutateDigest must be set to false for 'Audit' failure action")
+	for i, entry := range r.written.at("verifyImages").items() {
+		if !entry.has("imageReferences") && !entry.has("image") {
+			r.require(entry.path.Child("imageReferences"), "without one the entry verifies no image")
+		}
+		if spec := &r.rule.VerifyImages[i]; ptr.Deref(spec.MutateDigest, true) {
+			r.checkPinning(spec, entry.at("mutateDigest"))
 		}
 		if r.namespace != "" {
-			r.checkOwnCredentials(r.written.at("verifyImages").items()[i])
+			r.checkOwnCredentials(entry)
 		}
-		for j, attestation := range entry.Attestations {
-			r.checkAttestation(&attestation, &entry, path.Child("attestations").Index(j))
+		r.checkLegacySigner(entry)
+		format := attestor.Format(entry.at("type").text())
+		r.checkAttestors(entry.at("attestors"), format)
+		for _, attestation := range entry.at("attestations").items() {
+			r.checkAttestors(attestation.at("attestors"), format)
+			r.checkAttestation(attestation, entry)
 		}
 	}
 }
 
-func (r *ruleCheck) checkAttestation(a *kyvernov1.Attestation, entry *kyvernov1.ImageVerification, path *field.Path) {
-	if a.PredicateType != "" {
-		r.warn(path.Child("predicateType"), "predicateType has been deprecated use 'type: %s' instead", a.PredicateType)
+// checkPinning refuses mutateDigest where no image may, or can, be rewritten.
+func (r *ruleCheck) checkPinning(entry *kyvernov1.ImageVerification, mutateDigest node) {
+	action := cmp.Or(entry.FailureAction, r.statedImageAction(), r.spec.ValidationFailureAction, r.defaultAction)
+	if action == "" || action.Canonical() == kyvernov1.Audit {
+		r.invalid(mutateDigest.path, true, "mutateDigest must be set to false for 'Audit' failure action")
 	}
-	if len(a.Attestors) == 0 && entry.Key+entry.Issuer+entry.Subject+entry.Roots == "" {
-		r.warn(path, "has no attestors, so it accepts any certificate that Fulcio issued")
+	derives := func(extractor kyvernov1.ImageExtractor) bool { return extractor.JMESPath != "" }
+	for _, extractors := range r.rule.ImageExtractors {
+		if slices.ContainsFunc(extractors, derives) {
+			r.invalid(mutateDigest.path, true, "must be false when an image extractor has a jmesPath")
+		}
+	}
+}
+
+// statedImageAction is the action that an entry without one takes from the others of its rule, or empty.
+func (r *ruleCheck) statedImageAction() kyvernov1.FailureAction {
+	for _, action := range []kyvernov1.FailureAction{kyvernov1.Enforce, kyvernov1.Audit} {
+		states := func(entry kyvernov1.ImageVerification) bool { return entry.FailureAction.Canonical() == action }
+		if slices.ContainsFunc(r.rule.VerifyImages, states) {
+			return action
+		}
+	}
+	return ""
+}
+
+func hasLegacySigner(entry node) bool { return len(entry.choice("key", "issuer", "subject").set) > 0 }
+
+// checkLegacySigner warns of the older fields that name no signer as they stand.
+func (r *ruleCheck) checkLegacySigner(entry node) {
+	if entry.at("type").text() == string(attestor.Notary) && hasLegacySigner(entry) {
+		r.forbid(entry.path, "type Notary works only with attestors that have certificates")
+	}
+	if entry.has("key") || !hasLegacySigner(entry) {
+		for _, name := range entry.choice("issuer", "subject", "roots", "additionalExtensions").set {
+			r.warn(entry.path.Child(name), "has no effect here; put it in the keyless block of an attestor")
+		}
+	}
+}
+
+func (r *ruleCheck) checkAttestation(attestation, entry node) {
+	if old := attestation.at("predicateType"); old.text() != "" {
+		r.warnAsKyverno(old.path, "predicateType has been deprecated use 'type: %s' instead", old.text())
+	} else if !attestation.has("type") {
+		r.warn(attestation.path.Child("type"), "is missing, so every image fails")
+	}
+	if !attestation.has("attestors") && !hasLegacySigner(entry) {
+		r.warn(attestation.path, "has no attestors, so it accepts any certificate that Fulcio issued")
 	}
 }
 

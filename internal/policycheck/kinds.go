@@ -28,7 +28,8 @@ func (p *policyCheck) checkInCluster(ctx context.Context, cluster Cluster, rules
 		c := clusterCheck{rule, kinds, rights}
 		matched := c.checkKinds(ctx, rule.matchFilters())
 		c.checkKinds(ctx, match.Filters(rule.rule.Exclude, rule.path.Child("exclude")))
-		c.needScanRights(matched)
+		c.needReportRights(matched)
+		c.needNativeRights(ctx)
 		c.checkTargets(ctx)
 		for _, g := range rule.generated() {
 			c.checkGeneratedKinds(ctx, g)
@@ -72,21 +73,35 @@ func (c clusterCheck) resolveOrWarn(ctx context.Context, apiVersion, kind string
 	}
 	resources := c.served.resolveTarget(ctx, apiVersion, kind)
 	if len(resources) == 0 {
-		c.warn(path, "unable to convert GVK to GVR for kinds %s: the rule waits until the cluster serves it%s",
+		c.warnAsKyverno(path, "unable to convert GVK to GVR for kinds %s: the rule waits until the cluster serves it%s",
 			kind, c.served.hint(ctx, kind))
 	}
 	return resources
 }
 
-func (c clusterCheck) needScanRights(matched []lookup.Resource) {
-	if !c.spec.BackgroundEnabled() {
-		return
-	}
+// needReportRights holds without scans too: a result is stored only once the reports account has seen its object.
+func (c clusterCheck) needReportRights(matched []lookup.Resource) {
 	for _, resource := range matched {
 		if resource.Subresource == "" && resource.Supports("list") {
 			c.needs.add(need{
 				role: lookup.Reports, verbs: []string{"get", "list", "watch"}, on: Object{Resource: resource},
 				path: c.path.Child("match"), optional: true,
+			})
+		}
+	}
+}
+
+// needNativeRights only warns: without them the webhook goes on enforcing the policy.
+func (c clusterCheck) needNativeRights(ctx context.Context) {
+	generate := c.written.at("validate", "cel", "generate")
+	if generate.value != true || c.namespace != "" {
+		return
+	}
+	for _, kind := range []string{"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"} {
+		for _, resource := range c.served.resolveTarget(ctx, "admissionregistration.k8s.io/v1", kind) {
+			c.needs.add(need{
+				role: lookup.Admission, verbs: []string{"create", "update", "delete"}, on: Object{Resource: resource},
+				path: generate.path, optional: true,
 			})
 		}
 	}

@@ -116,7 +116,7 @@ func (p *policyCheck) checkActions() {
 
 func (p *policyCheck) checkAction(action kyvernov1.FailureAction, path *field.Path) {
 	if action != action.Canonical() {
-		p.warn(path, "Validation failure actions enforce/audit are deprecated, use Enforce/Audit instead.")
+		p.warnAsKyverno(path, "Validation failure actions enforce/audit are deprecated, use Enforce/Audit instead.")
 	}
 }
 

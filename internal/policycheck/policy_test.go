@@ -24,6 +24,14 @@ func filters(text string) string {
 	return `name: r, ` + text + `, ` + deny
 }
 
+func images(fields string) string {
+	return pods + `verifyImages: [{imageReferences: ["*"], failureAction: Enforce, ` + fields + `}]`
+}
+
+func signer(fields string) string {
+	return images(`attestors: [entries: [{` + fields + `}]]`)
+}
+
 var _ = Describe("checking a policy", func() {
 	It("reports every fault at once, and each only once", func() {
 		findings := check("ClusterPolicy", `webhookTimeoutSeconds: 31, rules: [
@@ -110,7 +118,39 @@ var _ = Describe("checking a policy", func() {
 			refuse(`did you mean "Descending"?`)),
 		Entry(nil, pods+secret+`, data: {a: {+(b): c}}}`, refuse("anchors cannot be used")),
 		Entry(nil, pods+secret+`, data: {a: b}, clone: {name: c}}`, refuse("data and clone")),
+		Entry(nil, pods+secret+`, uid: "1"}`, warn("generate.uid: has no effect")),
+		Entry(nil, pods+`mutate: {targets: [{apiVersion: v1, name: a}], patchStrategicMerge: {a: b}}`, refuse("kind: Required")),
+		Entry(nil, pods+`validate: {cel: {}}`, warn("everything passes")),
+	)
+
+	DescribeTable("its images", checkRule,
+		EntryDescription("%[1]s"),
 		Entry(nil, pods+`verifyImages: [imageReferences: ["*"]]`, refuse("mutateDigest must be set to false")),
+		Entry(nil, pods+`verifyImages: [{image: a, failureAction: Enforce}, {image: b}]`, accept()),
+		Entry(nil, pods+`verifyImages: [mutateDigest: false]`, refuse("imageReferences: Required value")),
+		Entry(nil, images(`required: true`)+`, imageExtractors: {Task: [{path: /a, jmesPath: "@"}]}`,
+			refuse("mutateDigest: Invalid value: true: must be false when an image extractor has a jmesPath")),
+		Entry(nil, images(`mutateDigest: false`)+`, imageExtractors: {Task: [{path: /a, jmesPath: "@"}]}`, accept()),
+		Entry(nil, images(`issuer: a, subject: b, roots: c`), accept()),
+		Entry(nil, images(`key: a, subject: b`), warn("subject: has no effect")),
+		Entry(nil, images(`attestors: [{}]`), refuse("attestors[0].entries: Required value")),
+		Entry(nil, images(`attestors: [{count: 2, entries: [keys: {kms: a}]}]`), refuse("count: Invalid value: 2")),
+		Entry(nil, images(`attestors: [{count: 1, entries: [keys: {kms: a}, certificates: {cert: a}]}]`), accept()),
+		Entry(nil, images(`type: Notary, attestors: [entries: [keys: {kms: a}]]`), refuse("only with certificates")),
+		Entry(nil, images(`type: Notary, key: a`), refuse("Notary works only")),
+		Entry(nil, images(`attestations: [{type: a, attestors: [entries: [keys: {}]]}]`),
+			refuse("attestations[0].attestors[0].entries[0].keys: Required value")),
+		Entry(nil, images(`attestations: [attestors: [entries: [keys: {kms: a}]]]`), warn("type: is missing")),
+		Entry(nil, images(`roots: a, attestations: [type: a]`),
+			HaveField("Warnings", ContainElement(HaveField("Text", ContainSubstring("any certificate that Fulcio issued"))))),
+		Entry(nil, signer(`keys: {kms: a}, keyless: {roots: a}`), refuse("keys and keyless cannot be used together")),
+		Entry(nil, signer(`keys: {publicKeys: a, signatureAlgorithm: md5}`), refuse(`Unsupported value: "md5"`)),
+		Entry(nil, signer(`certificates: {}`), refuse("needs one of cert, certChain")),
+		Entry(nil, signer(`keyless: {subject: a}`), refuse("needs one of rekor, roots")),
+		Entry(nil, signer(`keyless: {rekor: {ignoreTlog: true}}`), refuse("rekor.url: Required value")),
+		Entry(nil, signer(`keyless: {roots: a, subjectRegExp: "("}`), refuse("missing closing )")),
+		Entry(nil, signer(`attestor: {entries: [keyless: {roots: a, subjet: b}]}`), refuse(`did you mean "subject"?`)),
+		Entry(nil, signer(`attestor: {entries: [certificates: {}]}`), refuse("attestor.entries[0].certificates: Required")),
 	)
 
 	DescribeTable("a namespaced Policy stays in its namespace",
@@ -130,6 +170,8 @@ var _ = Describe("checking a policy", func() {
 			Expect((&policycheck.Checker{}).Check(ctx, updated, old)).To(want)
 		},
 		Entry("its data", pods+secret+`, data: {a: b}}`, pods+secret+`, data: {a: c}}`, accept()),
+		Entry("nothing but the empty blocks that Kyverno stored",
+			pods+secret+`, clone: {}, cloneList: {}}, exclude: {resources: {}}, mutate: {}, validate: {}`, pods+secret+`}`, accept()),
 		Entry("its source", pods+secret+`, clone: {name: a}}`, pods+secret+`, clone: {name: b}}`, warn("no synchronization")),
 		Entry("its trigger", pods+secret+`}`, `name: r, match: [resources: {kinds: [Job]}], `+secret+`}`, accept()),
 		Entry("its trigger, when synchronized", pods+secret+`, synchronize: true}`,

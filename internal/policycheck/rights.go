@@ -71,7 +71,7 @@ func (n *needs) check(ctx context.Context, cluster Cluster, f *Findings) {
 	var refused []need
 	for _, missing := range n.list {
 		if missing.optional {
-			f.warn(missing.path, "%s", missing.message(cluster))
+			f.warnAsKyverno(missing.path, "%s", missing.message(cluster))
 		} else {
 			f.Errors = append(f.Errors, field.Forbidden(missing.path, missing.message(cluster)))
 			refused = append(refused, missing)

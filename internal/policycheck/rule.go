@@ -85,6 +85,9 @@ func (r *ruleCheck) checkValidate(v *kyvernov1.Validation, path *field.Path) {
 	}
 	r.checkAction(v.FailureAction, path.Child("failureAction"))
 	r.checkOverrides(v.FailureActionOverrides, path.Child("failureActionOverrides"))
+	if v.CEL != nil && len(v.CEL.Expressions)+len(v.CEL.AuditAnnotations) == 0 {
+		r.warn(path.Child("cel"), "has no expressions, so everything passes")
+	}
 	if r.isCEL() {
 		r.checkCEL()
 	}
@@ -100,6 +103,9 @@ func (r *ruleCheck) checkMutate(m *kyvernov1.Mutation, path *field.Path) {
 		r.require(path.Child("targets"), "mutateExistingOnPolicyUpdate needs targets")
 	}
 	for i, target := range m.Targets {
+		if target.Kind == "" {
+			r.require(path.Child("targets").Index(i).Child("kind"), "")
+		}
 		if r.namespace != "" && target.Namespace != "" && target.Namespace != r.namespace {
 			r.invalid(path.Child("targets").Index(i).Child("namespace"), target.Namespace,
 				"a Policy can only change objects in its own namespace, %s", r.namespace)

@@ -113,6 +113,8 @@ func fieldsOf(t reflect.Type) map[string]knownField {
 		case name == "foreach" && member.Type == reflect.TypeFor[*kyvernov1.JSON]():
 			// A CRD cannot be recursive, so the API keeps nested entries as raw JSON.
 			fields[name] = knownField{shape: reflect.SliceOf(t)}
+		case name == "attestor":
+			fields[name] = knownField{shape: reflect.TypeFor[kyvernov1.AttestorSet]()}
 		case name != "-":
 			fields[name] = knownField{shape: member.Type, required: options == ""}
 		}

@@ -9,9 +9,10 @@ import (
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/match"
 )
 
-// checkUpdate guards what ties generated objects to their rule.
+// checkUpdate guards what ties generated objects to their rule. The empty blocks that Kyverno stores do not count.
 func (p *policyCheck) checkUpdate(stored map[string]any) {
 	var old kyvernov1.Spec
 	if json.Unmarshal(document.AppendJSON(nil, stored["spec"]), &old) != nil {
@@ -20,14 +21,17 @@ func (p *policyCheck) checkUpdate(stored map[string]any) {
 	before, after := generateRules(old.Rules), generateRules(p.spec.Rules)
 	path := specPath.Child("rules")
 	if rule := firstMissing(before, after, targetOf); rule != nil {
-		p.warn(path, "no synchronization will be performed to the old target resource upon policy updates: "+
+		p.warnAsKyverno(path, "no synchronization will be performed to the old target resource upon policy updates: "+
 			"rule %s no longer generates it", rule.Name)
 		return
 	}
 
 	synchronized := slices.ContainsFunc(before, func(rule kyvernov1.Rule) bool { return rule.Generate.Synchronize })
 	triggerOf := func(rule kyvernov1.Rule) any {
-		rule.Generate, rule.Match.AsList = nil, false
+		rule.Generate, rule.Validate, rule.Mutate, rule.Match.AsList = nil, nil, nil, false
+		if len(match.Filters(rule.Exclude, nil)) == 0 {
+			rule.Exclude = nil
+		}
 		if !synchronized {
 			rule.Match = kyvernov1.MatchResources{}
 		}
@@ -46,6 +50,12 @@ func generateRules(rules []kyvernov1.Rule) []kyvernov1.Rule {
 func targetOf(rule kyvernov1.Rule) any {
 	target := rule.Generate.GeneratedResource
 	target.Data, target.UID = nil, ""
+	if !engine.Written(target.Clone) {
+		target.Clone = nil
+	}
+	if !engine.Written(target.CloneList) {
+		target.CloneList = nil
+	}
 	return target
 }
 

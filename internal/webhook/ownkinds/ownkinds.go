@@ -56,7 +56,7 @@ func (v *Validator) Handle(ctx context.Context, request admission.Request) admis
 	}
 	response := admission.Allowed("")
 	for _, warning := range findings.Warnings {
-		response = response.WithWarnings(printable(warning.String()))
+		response = response.WithWarnings(printable(warning.ForReply()))
 	}
 	if request.Kind.Kind == "PolicyException" {
 		if why := v.IgnoredException(request.Namespace); why != "" {

@@ -42,6 +42,12 @@ var _ = Describe("the Validator", func() {
 		Expect(response.Warnings).To(BeEmpty())
 	})
 
+	It("begins a warning with Kyverno's words", func(ctx context.Context) {
+		response := validator.Handle(ctx, request("ClusterPolicy", `spec: {validationFailureAction: audit}`))
+		Expect(response.Warnings).To(ConsistOf(
+			"Validation failure actions enforce/audit are deprecated, use Enforce/Audit instead. (spec.validationFailureAction)"))
+	})
+
 	It("lets a faulty policy be finalized", func(ctx context.Context) {
 		deleted := request("ClusterPolicy", `metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}, `+faulty)
 		Expect(validator.Handle(ctx, deleted).Allowed).To(BeTrue())
