@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -99,6 +100,34 @@ spec:
 			HaveField("UID", theirs.UID), HaveField("Annotations", HaveKey("generate.kyverno.io/stamp"))))
 		Expect(admin.Delete(ctx, done)).To(Succeed())
 		Eventually(generatedNames(ctx, ns)).Should(ConsistOf("pending-data"))
+	})
+
+	It("are kept when they are restored before their trigger, which then adopts them", func(ctx SpecContext) {
+		const stamp = "generate.kyverno.io/stamp"
+		policy := createHooked(ctx, ns, triggerPolicy("p", generateCopy("data", syncedData)))
+		trigger, witness := create(ctx, triggerOf(ns, "p", "late")), create(ctx, triggerOf(ns, "p", "witness"))
+		Eventually(generatedNames(ctx, ns)).Should(ConsistOf("late-data", "witness-data"))
+		backup, err := storedConfigMap(ctx, ns, "late-data")()
+		Expect(err).NotTo(HaveOccurred())
+
+		By("restoring the object alone, from an old backup")
+		whileDown(ctx, func() {
+			for _, object := range []client.Object{trigger, witness, backup} {
+				Expect(admin.Delete(ctx, object)).To(Succeed())
+			}
+			backup.UID, backup.ResourceVersion = "", ""
+			backup.Annotations[stamp] = regexp.MustCompile(`"made":\d+`).ReplaceAllString(backup.Annotations[stamp], `"made":1`)
+			create(ctx, backup)
+		})
+		// The refresh goes by name, so it has been past the restored object once the witness is gone.
+		Eventually(generatedNames(ctx, ns)).Should(ConsistOf("late-data"))
+
+		By("restoring the trigger")
+		trigger = create(ctx, triggerOf(ns, "p", "late"))
+		Eventually(storedConfigMap(ctx, ns, "late-data")).Should(And(HaveField("UID", backup.UID),
+			HaveField("Labels", HaveKeyWithValue("generate.kyverno.io/trigger-uid", string(trigger.UID)))))
+		Expect(admin.Delete(ctx, policy)).To(Succeed())
+		Eventually(generatedNames(ctx, ns)).Should(BeEmpty())
 	})
 
 	It("survive the removal of the CRD, and a restore in which every UID is new", func(ctx SpecContext) {

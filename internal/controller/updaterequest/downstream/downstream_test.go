@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -74,6 +75,20 @@ metadata:
 		Expect(record.Stamp.GoesWith(Trigger, "first")).To(BeTrue())
 		Expect(record.Stamp.GoesWith(Trigger, "restored")).To(BeFalse())
 		Expect(record.Stamp.GoesWith(Rule, "first")).To(BeFalse())
+	})
+
+	It("counts for nothing on an object that was restored, until that is adopted", func() {
+		record.Stamp.Made = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC).Unix()
+		original, _ := RecordOf(marked(parse(`{metadata: {creationTimestamp: "2026-03-01T12:00:30Z"}}`), &record))
+		Expect(original.Stamp.GoesWith(Trigger, "first")).To(BeTrue())
+
+		later := parse(`{metadata: {creationTimestamp: "2026-03-01T13:00:00Z"}}`)
+		restored, _ := RecordOf(marked(later, &record))
+		Expect(restored.Stamp.GoesWith(Trigger, "first")).To(BeFalse())
+
+		restored.Stamp.Installation = "first"
+		adopted, _ := RecordOf(marked(later, &restored))
+		Expect(adopted.Stamp.GoesWith(Trigger, "first")).To(BeTrue())
 	})
 
 	It("lets a trigger take the place of its namesake", func() {

@@ -3,6 +3,7 @@ package downstream
 import (
 	"maps"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,7 +25,11 @@ func RecordOf(object map[string]any) (Record, bool) {
 	if document.String(document.Labels(object), PolicyNameLabel) == "" {
 		return Record{}, false
 	}
-	return Read(texts(document.Labels(object)), texts(document.Annotations(object)))
+	record, generated := Read(texts(document.Labels(object)), texts(document.Annotations(object)))
+	if created, err := time.Parse(time.RFC3339, document.String(object, "metadata", "creationTimestamp")); err == nil {
+		record.Stamp.voidIfRestored(created)
+	}
+	return record, generated
 }
 
 // IsSource reports whether an object has been cloned, and is not itself generated.

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,6 +76,8 @@ type Stamp struct {
 	// Installation is the UID of the policy's CRD. After a restore or a reinstallation it differs, and
 	// a missing cause then proves nothing: it may simply not be back yet.
 	Installation string `json:"installation,omitempty"`
+	// Made is when the object was created, in Unix time. One that is much newer was restored with its stamp on it.
+	Made int64 `json:"made,omitempty"`
 	// Content and Target are digests of the content that was written and of the rule's target fields.
 	Content string `json:"content,omitempty"`
 	Target  string `json:"target,omitempty"`
@@ -84,6 +87,16 @@ type Stamp struct {
 	Depth int `json:"depth,omitempty"`
 	// MoreTriggers is true once a trigger did not fit the list, so that the last listed is not the last.
 	MoreTriggers bool `json:"moreTriggers,omitempty"`
+}
+
+// creationSlack allows for the minute that a request may take, and for the API server's clock being ahead of ours.
+const creationSlack = 2 * time.Minute
+
+// voidIfRestored has the stamp count for nothing on a later object than it was made for, until a trigger adopts that.
+func (s *Stamp) voidIfRestored(created time.Time) {
+	if created.After(time.Unix(s.Made, 0).Add(creationSlack)) {
+		s.Installation, s.Made = "", created.Unix()
+	}
 }
 
 // GoesWith reports whether the stamp has the object deleted once cause is gone from this installation.

@@ -37,6 +37,7 @@ type Wanted struct {
 func Write(ctx context.Context, client *lookup.Client, wanted Wanted) (created map[string]any, err error) {
 	wanted.Object = asStored(wanted.Object)
 	wanted.Record.Stamp.Content = Digest(withoutStatus(wanted.Object))
+	wanted.Record.Stamp.Made = time.Now().Unix()
 	w := writer{client: client, Wanted: wanted}
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(contention, lostRace, func() (err error) {
@@ -106,6 +107,7 @@ func (w *writer) synchronize(ctx context.Context, live map[string]any) error {
 	record := w.Record
 	record.Triggers, record.Shared = prior.Triggers, prior.Shared
 	record.Stamp.Depth, record.Stamp.MoreTriggers = prior.Stamp.Depth, prior.Stamp.MoreTriggers
+	record.Stamp.Made = prior.Stamp.Made
 	record.lead(w.trigger())
 	if sameContent && w.intact(live) {
 		return remark(ctx, w.client, w.Resource, live, &record)
