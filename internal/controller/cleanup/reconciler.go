@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
+	"github.com/pedalion/pedalion/internal/controller/informer"
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/schedule"
 	"github.com/pedalion/pedalion/internal/lookup"
@@ -59,7 +59,7 @@ type Reconciler struct {
 
 // SetupWithManager has the reconciler follow both kinds of policy.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	edits := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	edits := builder.WithPredicates(informer.SpecChanged())
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("cleanup").
 		WatchesMetadata(&kyvernov2.ClusterCleanupPolicy{}, &handler.EnqueueRequestForObject{}, edits).
@@ -123,7 +123,8 @@ func (r *Reconciler) runIfDue(ctx context.Context, policy kyvernov2.CleanupPolic
 	now := metav1.Now()
 	status.LastExecutionTime = &now
 	setReady(policy, reasonSucceeded, strings.Join(run.summary(), "; "))
-	return ctrl.Result{RequeueAfter: time.Until(cron.Next(now.Time))}, nil
+	// From one reading of the clock, since a pause that is not positive would end the schedule.
+	return ctrl.Result{RequeueAfter: cron.Next(now.Time).Sub(now.Time)}, nil
 }
 
 func setReady(policy kyvernov2.CleanupPolicyObject, reason, message string) {

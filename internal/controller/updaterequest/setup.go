@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
+	"github.com/pedalion/pedalion/internal/controller/informer"
 )
 
 const workers = 8
@@ -33,7 +34,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		ctrl.NewControllerManagedBy(mgr).
 			Named("updaterequest").
 			For(&kyvernov2.UpdateRequest{}, builder.OnlyMetadata,
-				builder.WithPredicates(ours, predicate.GenerationChangedPredicate{})).
+				builder.WithPredicates(ours, informer.SpecChanged())).
 			WatchesRawSource(source.Channel(r.wake, byName)).
 			WithOptions(controller.Options{
 				MaxConcurrentReconciles: workers,
