@@ -67,7 +67,9 @@ type Reconciler struct {
 
 	// refusedSettings is the version of the kyverno ConfigMap that the API server would not take.
 	refusedSettings *settings.Settings
-	callable        atomic.Bool
+	// settled is when the last write counts as loaded. It outlasts an attempt that wrote one configuration and failed.
+	settled  time.Time
+	callable atomic.Bool
 }
 
 // SetupWithManager has the reconciler run whenever one of its inputs, or a configuration, changes.
@@ -142,9 +144,11 @@ func (r *Reconciler) writeAll(ctx context.Context, policies []*Policy) error {
 	if current == r.refusedSettings {
 		b.shared = settings.Defaults(r.Options.Namespace)
 	}
-	wrote := false
 	for _, c := range b.configurations(slices.DeleteFunc(slices.Clone(policies), (*Policy).isLeftOut)) {
 		changed, err := r.write(ctx, &c)
+		if changed {
+			r.settled = time.Now().Add(settleTime)
+		}
 		switch refused := c.refusals(err); {
 		case len(refused) > 0:
 			leaveOut(policies, refused)
@@ -156,11 +160,8 @@ func (r *Reconciler) writeAll(ctx context.Context, policies []*Policy) error {
 		case err != nil:
 			return err
 		}
-		wrote = wrote || changed
 	}
-	if wrote {
-		time.Sleep(settleTime)
-	}
+	time.Sleep(time.Until(r.settled))
 	return nil
 }
 
