@@ -53,11 +53,11 @@ func (n *needs) add(wanted need) {
 // String names the object as messages do.
 func (o Object) String() string {
 	text := o.Resource.String()
-	if o.Name != "" {
-		text += " named " + o.Name
-	}
 	if o.Namespace != "" {
 		text += " in namespace " + o.Namespace
+	}
+	if o.Name != "" {
+		text += " named " + o.Name
 	}
 	return text
 }

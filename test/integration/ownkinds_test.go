@@ -51,6 +51,8 @@ var _ = Describe("Applying our own kinds", func() {
 			"generate.namespace: Required value"),
 		Entry(nil, policy("ClusterPolicy", "Pod", `generate: {namespace: a, cloneList: {kinds: [v1/ConfigMap, v1/Node]}}`),
 			"cannot be mixed with v1/Node"),
+		Entry(nil, policy("Policy", "Pod", `mutate: {patchStrategicMerge: {a: b},
+  targets: [{apiVersion: v1, kind: PodTemplate, name: a}]}`), "for resource v1/PodTemplate in namespace "),
 		Entry(nil, `{apiVersion: kyverno.io/v2, kind: CleanupPolicy, metadata: {name: a},
   spec: {schedule: "@daily", match: [resources: {kinds: [PodTemplate]}]}}`, "no permission to delete kind PodTemplate"),
 	)
@@ -68,6 +70,11 @@ var _ = Describe("Applying our own kinds", func() {
 		Entry(nil, `{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {cleanup.kyverno.io/ttl: 10ay}}}`,
 			"label value cannot be parsed"),
 	)
+
+	It("warns of a kind that the reports account cannot read, even without scans", func(ctx SpecContext) {
+		text := strings.Replace(policy("ClusterPolicy", "CSIDriver", deny), "spec: {", "spec: {background: false, ", 1)
+		Expect(try(ctx, text)).To(ConsistOf(HavePrefix("system:serviceaccount:kyverno:kyverno-reports-controller requires")))
+	})
 
 	It("asks for the parent's rights when a generate rule names a subresource", func(ctx SpecContext) {
 		Expect(try(ctx, policy("ClusterPolicy", "Service",
