@@ -73,6 +73,9 @@ func (p *policyCheck) checkModes() {
 	if p.spec.GenerateExistingOnPolicyUpdate != nil {
 		p.forbid(specPath.Child("generateExistingOnPolicyUpdate"), "has been removed; use generate.generateExisting")
 	}
+	if p.spec.SchemaValidation != nil {
+		p.warn(specPath.Child("schemaValidation"), "has no effect; remove it")
+	}
 	if p.spec.AdmissionEnabled() {
 		return
 	}

@@ -58,6 +58,7 @@ var _ = Describe("checking a policy", func() {
 		Entry(nil, `generateExistingOnPolicyUpdate: false`, refuse("has been removed")),
 		Entry(nil, `failurePolicy: Fail, webhookConfiguration: {failurePolicy: Fail}`, refuse("is set too")),
 		Entry(nil, `webhookConfiguration: {matchConditions: [{name: a, expression: "1 +"}]}`, refuse("Syntax error")),
+		Entry(nil, `schemaValidation: false`, warn("schemaValidation: has no effect")),
 		Entry(nil, `validationFailureAction: enforce`, warn("enforce/audit are deprecated")),
 		Entry(nil, `validationFailureActionOverrides: [{action: Audit, namespaces: ["a*"]}, {action: Enforce, namespaces: [ab]}]`,
 			refuse(`conflicts with "a*"`)),
