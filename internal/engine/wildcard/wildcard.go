@@ -18,29 +18,72 @@ func MatchAny(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, text) })
 }
 
-// Match reports whether pattern matches text. Only the latest * is ever retried, so the time is never exponential.
+// maxSearched is the longest run between two stars in which ? is a wildcard. Such a run is tried at each position of
+// the text, and a request can supply both, so without a bound the time would be quadratic.
+const maxSearched = 128
+
+// Match reports whether pattern matches text, in time that is linear in their lengths.
 func Match(pattern, text string) bool {
+	pattern, text, ok := cutPrefix(pattern, text)
+	if !ok || pattern == "" {
+		return ok && text == ""
+	}
+	for pattern = pattern[1:]; ok; {
+		run, rest, starred := strings.Cut(pattern, "*")
+		if !starred {
+			return hasSuffix(run, text)
+		}
+		pattern = rest
+		text, ok = cutThrough(run, text)
+	}
+	return false
+}
+
+// cutPrefix matches a pattern up to its first star with the start of text, and returns what is left of both.
+func cutPrefix(pattern, text string) (restOfPattern, restOfText string, ok bool) {
 	p, t := 0, 0
-	afterStar, retryAt := -1, 0
-	for t < len(text) {
+	for ; p < len(pattern) && pattern[p] != '*'; p++ {
 		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			if p++; p == len(pattern) {
-				return true
-			}
-			afterStar, retryAt = p, t
-		case p < len(pattern) && pattern[p] == '?':
-			p, t = p+1, t+width(text[t:])
-		case p < len(pattern) && pattern[p] == text[t]:
-			p, t = p+1, t+1
-		case afterStar >= 0:
-			retryAt += width(text[retryAt:])
-			p, t = afterStar, retryAt
+		case t == len(text):
+			return "", "", false
+		case pattern[p] == '?':
+			t += width(text[t:])
+		case pattern[p] == text[t]:
+			t++
 		default:
-			return false
+			return "", "", false
 		}
 	}
-	return strings.TrimLeft(pattern[p:], "*") == ""
+	return pattern[p:], text[t:], true
+}
+
+// cutThrough returns what follows the first match of a run without stars.
+func cutThrough(run, text string) (rest string, found bool) {
+	if len(run) > maxSearched || strings.IndexByte(run, '?') < 0 {
+		_, rest, found = strings.Cut(text, run)
+		return rest, found
+	}
+	for ; text != ""; text = text[width(text):] {
+		if _, rest, found = cutPrefix(run, text); found {
+			return rest, true
+		}
+	}
+	return "", false
+}
+
+// hasSuffix reports whether a run without stars matches the end of text.
+func hasSuffix(run, text string) bool {
+	for p := len(run) - 1; p >= 0; p-- {
+		size := 1
+		if run[p] == '?' {
+			_, size = utf8.DecodeLastRuneInString(text)
+		}
+		if text == "" || run[p] != '?' && run[p] != text[len(text)-1] {
+			return false
+		}
+		text = text[:len(text)-size]
+	}
+	return true
 }
 
 func width(text string) int {

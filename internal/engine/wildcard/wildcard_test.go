@@ -1,6 +1,7 @@
 package wildcard_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -26,4 +27,31 @@ var _ = DescribeTable("Match",
 	Entry("the empty pattern matches no text", "", "a", false),
 	Entry("brackets are text", "[a]", "a", false),
 	Entry("many stars end", strings.Repeat("*a", 100)+"b", strings.Repeat("a", 10_000), false),
+	Entry("a long run ends", "*"+strings.Repeat("a", 1<<19)+"b*", strings.Repeat("a", 1<<20), false),
+	Entry("a long suffix ends", "*"+strings.Repeat("a?", 1<<18), strings.Repeat("a", 1<<20), true),
+	Entry("? is a wildcard in 128 bytes between stars", "*"+strings.Repeat("?", 128)+"*", strings.Repeat("a", 200), true),
+	Entry("and no wildcard in more", "*"+strings.Repeat("?", 129)+"*", strings.Repeat("a", 200), false),
 )
+
+var _ = It("agrees with a regular expression on all short patterns", func() {
+	toRegexp, texts := strings.NewReplacer("*", ".*", "?", "."), words("aé", 5)
+	for _, pattern := range words("aé*?", 5) {
+		re := regexp.MustCompile("^" + toRegexp.Replace(pattern) + "$")
+		for _, text := range texts {
+			Expect(wildcard.Match(pattern, text)).To(Equal(re.MatchString(text)), "%q on %q", pattern, text)
+		}
+	}
+})
+
+// words returns every text of at most that many letters.
+func words(letters string, length int) []string {
+	all := []string{""}
+	if length > 0 {
+		for _, rest := range words(letters, length-1) {
+			for _, first := range letters {
+				all = append(all, string(first)+rest)
+			}
+		}
+	}
+	return all
+}
