@@ -70,6 +70,7 @@ func (l *locator) restrictedCapabilities() {
 			l.report(h, field, badList, dropped...)
 		}
 	}
+	l.group++
 	l.addedCapabilities()
 }
 
@@ -149,6 +150,7 @@ func (l *locator) runAsNonRoot() {
 	if ptr.Deref(l.podContext().RunAsNonRoot, false) {
 		return
 	}
+	l.group++
 	for _, h := range l.containers() {
 		if h.context.RunAsNonRoot == nil {
 			l.report(h, field, unset)

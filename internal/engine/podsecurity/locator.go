@@ -18,6 +18,8 @@ type violation struct {
 	// values are the offending values, if the field has any to show.
 	values []string
 	form   form
+	// group tells apart the two ways to fail that some checks have.
+	group int
 }
 
 // form is how a violation reads.
@@ -57,6 +59,7 @@ type locator struct {
 	pod   *corev1.PodTemplateSpec
 	judge policy.CheckPodFn
 	found []violation
+	group int
 }
 
 func (c check) violations(pod *corev1.PodTemplateSpec) []violation {
@@ -80,7 +83,7 @@ func (l *locator) reportPod(field string, value any) {
 // report records a field of a holder's security context.
 func (l *locator) report(h holder, field string, f form, values ...string) {
 	l.found = append(l.found, violation{
-		field: h.path + ".securityContext." + field, container: h.container, form: f,
+		field: h.path + ".securityContext." + field, container: h.container, form: f, group: l.group,
 		values: slices.Compact(slices.Sorted(slices.Values(values))),
 	})
 }

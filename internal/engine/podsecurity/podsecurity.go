@@ -79,7 +79,7 @@ func (c *Check) Evaluate(object map[string]any, images imageref.Defaults, extra 
 		// A failure whose fields are unknown cannot have been excused.
 		if len(left) > 0 || len(found) == 0 {
 			failures = append(failures, failure{
-				ID: standard.id, Name: standard.control, Images: imagesOf(found, images),
+				ID: standard.id, Name: standard.control, Images: standard.imagesOf(found, images),
 				reason: result.ForbiddenReason, violations: left,
 			})
 		}

@@ -101,6 +101,22 @@ var _ = Describe("a Check", func() {
 		}))
 	})
 
+	DescribeTable("reports as a check's images",
+		func(a, b, want string) {
+			violations, err := evaluate(restricted+`, exclude: [{controlName: Capabilities, images: [a]}]`,
+				`kind: Pod, spec: {containers: [{name: a, image: a, `+a+`}, {name: b, image: b, `+b+`}]}`)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(violations.Properties()["controlsJSON"]).To(ContainSubstring(want))
+		},
+		Entry("those that are excused too", ``, ``, `"Capabilities","Images":["docker.io/a:latest","docker.io/b:latest"]`),
+		Entry("those that drop too little before those that add", `securityContext: {capabilities: {drop: [ALL], add: [KILL]}}`, ``,
+			`"Capabilities","Images":["docker.io/b:latest"]`),
+		Entry("those that ask for root before those that say nothing", ``, `securityContext: {runAsNonRoot: false}`,
+			`"Running as Non-root","Images":["docker.io/b:latest"]`),
+		Entry("none for SELinux", ``, `securityContext: {seLinuxOptions: {user: u}}`, `"SELinux","Images":null`),
+		Entry("none for host ports", ``, `ports: [{hostPort: 80}]`, `"Host Ports","Images":null`),
+	)
+
 	It("fails on a kind that has no Pod, and on a malformed Pod", func() {
 		Expect(evaluate(baseline, `kind: Service`)).Error().To(MatchError("could not find correct resource type"))
 		Expect(evaluate(baseline, `kind: Pod, spec: {containers: 3}`)).Error().To(HaveOccurred())

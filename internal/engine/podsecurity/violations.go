@@ -54,15 +54,19 @@ func (v *Violations) Properties() map[string]string {
 	}
 }
 
-// imagesOf returns the image of each container that violates a check, whether it is excused or not.
-func imagesOf(violations []violation, defaults imageref.Defaults) []string {
+// imagesOf returns the image of each container that violates a check, whether it is excused or not. Tools compare
+// the property as text, so it has Kyverno's gaps: only the first group counts, and two controls name no image.
+func (c check) imagesOf(violations []violation, defaults imageref.Defaults) []string {
+	if c.control == "Host Ports" || c.control == "SELinux" {
+		return nil
+	}
 	var images []string
-	seen := map[string]bool{}
+	seen, group := map[string]bool{}, 0
 	for _, v := range violations {
-		if v.container == nil || seen[v.container.Name] {
+		if v.container == nil || seen[v.container.Name] || len(seen) > 0 && v.group != group {
 			continue
 		}
-		seen[v.container.Name] = true
+		seen[v.container.Name], group = true, v.group
 		if image, err := imageref.Parse(v.container.Image, defaults); err == nil {
 			images = append(images, image.String())
 		}
