@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -98,7 +99,7 @@ func (a *activation) request() map[string]any {
 	resource := map[string]any{"group": plural.Group, "version": plural.Version, "resource": plural.Resource}
 	request := map[string]any{
 		"kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource,
-		"name": document.Name(in.Object), "namespace": in.Namespace,
+		"name": cmp.Or(document.Name(in.Object), document.Name(in.OldObject)), "namespace": in.Namespace,
 		"operation": "CREATE", "userInfo": map[string]any{}, "dryRun": false,
 	}
 	for key, value := range in.Request {

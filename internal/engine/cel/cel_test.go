@@ -104,6 +104,19 @@ var _ = Describe("a Validator", func() {
 			`{celPreconditions: [{name: p, expression: "object.x == 1"}], validate: {expression: "true"}}`, "expression 'object.x"),
 	)
 
+	It("knows a variable of a library's type as dyn", func() {
+		Expect(validate(`validate: {cel: {variables: [{name: size, expression: "quantity('1')"}],
+			expressions: [{expression: "[variables.size, object.kind].size() == 2 && variables.size != 'none'"}]}}`).Message).
+			To(BeEmpty())
+	})
+
+	It("takes the name of a made-up deletion from the old object", func() {
+		in := input()
+		in.Object, in.OldObject = nil, in.Object
+		validator, _ := compile(expression(`request.name == "web"`))
+		Expect(validator.Validate(context.Background(), in)).To(BeZero())
+	})
+
 	It("stops an expression that costs too much", func() {
 		Expect(validate(expression(`lists.range(2000).all(a, lists.range(2000).all(b, true))`)).Message).
 			To(ContainSubstring("cost limit exceeded"))

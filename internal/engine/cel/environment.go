@@ -57,6 +57,20 @@ func ruleEnvironment(hasParams bool, variableTypes map[string]*cel.Type) (*cel.E
 
 var variablesType = cel.ObjectType("kubernetes.variables")
 
+// declaredType is the type by which Kubernetes knows a variable: dyn for an optional, a quantity and the like.
+func declaredType(t *cel.Type) *cel.Type {
+	switch t.Kind() {
+	case types.ListKind:
+		return cel.ListType(declaredType(t.Parameters()[0]))
+	case types.MapKind:
+		return cel.MapType(declaredType(t.Parameters()[0]), declaredType(t.Parameters()[1]))
+	case types.OpaqueKind, types.StructKind, types.TypeKind:
+		return cel.DynType
+	default:
+		return t
+	}
+}
+
 // variablesProvider tells the type checker the fields of `variables`.
 type variablesProvider struct {
 	types.Provider

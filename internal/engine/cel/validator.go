@@ -74,7 +74,7 @@ func Compile(rule *kyvernov1.Rule, path *field.Path) (*Validator, field.ErrorLis
 	for i, entry := range body.Variables {
 		compiled := c.compile(entry.Expression, bodyPath.Child("variables").Index(i).Child("expression"))
 		v.variables = append(v.variables, variable{entry.Name, compiled})
-		variableTypes[entry.Name] = compiled.output
+		variableTypes[entry.Name] = declaredType(compiled.output)
 	}
 	v.preconditions = c.conditions(rule.CELPreconditions, path.Child("celPreconditions"))
 	if text := rule.Validate.Expression; text != "" {
