@@ -2,7 +2,7 @@ package engine
 
 import (
 	"context"
-	"maps"
+	"fmt"
 	"time"
 
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
@@ -91,7 +91,8 @@ func (e *Evaluation) setObject(object map[string]any) {
 }
 
 // matches reports whether the rule applies to the request.
-func (e *Evaluation) matches(rule *Rule) (bool, error) {
+func (e *Evaluation) matches(rule *Rule) (_ bool, err error) {
+	defer recoverAs(&err)
 	if e.request.Payload {
 		return rule.From == nil, nil
 	}
@@ -104,6 +105,13 @@ func (e *Evaluation) matches(rule *Rule) (bool, error) {
 		return matches, err
 	}
 	return program.conditions.Hold(e.runtime.Context, e.celInput(nil))
+}
+
+// recoverAs, when deferred, turns a panic into an error.
+func recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error: %v", cause)
+	}
 }
 
 func (e *Evaluation) celInput(cluster cel.Cluster) *cel.Input {
@@ -164,8 +172,10 @@ func (e *Evaluation) runMatched(body body) Verdict {
 	if verdict.given() {
 		return verdict
 	}
+	// They describe the object as the rule received it, which a mutation changes.
+	properties := e.properties(scope)
 	if verdict = body(e, scope); verdict.given() {
-		e.addProperties(&verdict, scope)
+		verdict.addProperties(properties)
 	}
 	return verdict
 }
@@ -195,10 +205,10 @@ func (e *Evaluation) guard(
 	return nil, verdict
 }
 
-// addProperties adds the rule's reportProperties. One whose variables fail stays as written.
-func (e *Evaluation) addProperties(verdict *Verdict, scope jmespath.Scope) {
+// properties substitutes the rule's reportProperties. One whose variables fail stays as written.
+func (e *Evaluation) properties(scope jmespath.Scope) map[string]string {
 	if len(e.rule.properties) == 0 {
-		return
+		return nil
 	}
 	properties := make(map[string]string, len(e.rule.properties))
 	for key, property := range e.rule.properties {
@@ -208,8 +218,7 @@ func (e *Evaluation) addProperties(verdict *Verdict, scope jmespath.Scope) {
 		}
 		properties[key] = text
 	}
-	maps.Copy(properties, verdict.detail().Properties)
-	verdict.Detail.Properties = properties
+	return properties
 }
 
 func (e *Evaluation) trace(kind StepKind, name string, value any, err error) {

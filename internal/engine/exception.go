@@ -83,17 +83,23 @@ func IndexExceptions(list []*Exception) Exceptions {
 func (e *Evaluation) applying(scope jmespath.Scope) []*Exception {
 	var applying []*Exception
 	for _, x := range e.exceptions[e.rule.Program.Key] {
-		if !x.Names(e.rule) {
-			continue
-		}
-		if matches, err := x.Match.Matches(&e.subject); err != nil || !matches {
-			continue
-		}
-		if outcome, err := x.conditions.Eval(scope); err == nil && outcome.Holds {
+		if excuses, _ := e.excuses(x, scope); excuses {
 			applying = append(applying, x)
 		}
 	}
 	return applying
+}
+
+func (e *Evaluation) excuses(x *Exception, scope jmespath.Scope) (_ bool, err error) {
+	defer recoverAs(&err)
+	if !x.Names(e.rule) {
+		return false, nil
+	}
+	if matches, err := x.Match.Matches(&e.subject); err != nil || !matches {
+		return false, err
+	}
+	outcome, err := x.conditions.Eval(scope)
+	return err == nil && outcome.Holds, err
 }
 
 // excepted is the verdict of a rule that exceptions excuse.

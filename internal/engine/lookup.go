@@ -39,6 +39,8 @@ type reply struct {
 func (e *Evaluation) namespaceLabels() (map[string]string, error) {
 	l := e.lookups
 	l.labelsOnce.Do(func() {
+		// Later rules must see the failure too, and not a namespace without labels.
+		defer recoverAs(&l.labelsErr)
 		if e.engine.Namespaces != nil && e.request.Namespace != "" {
 			l.labels, l.labelsErr = e.engine.Namespaces.NamespaceLabels(e.runtime.Context, e.request.Namespace)
 		}

@@ -15,9 +15,14 @@ import (
 
 // mutator is the body of a mutate rule, or of one of its foreach entries.
 type mutator interface {
-	// mutate returns the patched object, or the same map if nothing changed. It calls show with each state of the
-	// object that variables should see from then on.
-	mutate(e *Evaluation, scope jmespath.Scope, object map[string]any, show func(map[string]any)) (map[string]any, error)
+	// mutate returns the patched object, or the same map if nothing changed.
+	mutate(e *Evaluation, scope jmespath.Scope, object map[string]any, seen sight) (map[string]any, error)
+}
+
+// sight is the object as variables see it, which lags behind the patches of a loop, and the way to change that.
+type sight struct {
+	object map[string]any
+	show   func(map[string]any)
 }
 
 func (c *compiler) mutation(path *field.Path) {
@@ -27,7 +32,11 @@ func (c *compiler) mutation(path *field.Path) {
 		c.rule.mutator = c.forEachMutator(spec.ForEach, 0, path.Child("foreach"))
 		return
 	}
-	c.rule.mutator = c.patchMutator(spec.PatchStrategicMerge, spec.PatchesJSON6902, path)
+	if spec.PatchStrategicMerge == nil && spec.PatchesJSON6902 == "" && len(spec.Targets) > 0 {
+		c.rule.mutator = emptyMutator{}
+		return
+	}
+	c.rule.mutator = c.patchMutator(spec.PatchStrategicMerge, spec.PatchesJSON6902, "/mutate", path)
 }
 
 // Mutate runs the mutate rules among rules, each on the output of the last. Object returns the outcome.
@@ -82,7 +91,7 @@ func (e *Evaluation) mutateBody(scope jmespath.Scope) Verdict {
 
 // patch applies the running rule's body to an object.
 func (e *Evaluation) patch(scope jmespath.Scope, before map[string]any, show func(map[string]any)) Verdict {
-	after, err := e.rule.mutator.mutate(e, scope, before, show)
+	after, err := e.rule.mutator.mutate(e, scope, before, sight{before, show})
 	_, loops := e.rule.mutator.(forEachMutator)
 	switch {
 	case err != nil:
@@ -101,31 +110,45 @@ func (e *Evaluation) patch(scope jmespath.Scope, before map[string]any, show fun
 	return Verdict{Status: Pass, Message: message, Detail: &Detail{Before: before, After: after}}
 }
 
-// patchMutator applies one patch, of either form.
-type patchMutator func(map[string]any, jmespath.Scope) (map[string]any, bool, error)
+// emptyMutator is the body of a rule with targets and no patch, which Kyverno stores and fails for each target.
+type emptyMutator struct{}
 
-func (c *compiler) patchMutator(merge *kyvernov1.JSON, operations string, path *field.Path) patchMutator {
+func (emptyMutator) mutate(*Evaluation, jmespath.Scope, map[string]any, sight) (map[string]any, error) {
+	return nil, errors.New("empty mutate rule")
+}
+
+// patchMutator applies one patch, of either form.
+type patchMutator struct {
+	patch interface {
+		Apply(map[string]any, jmespath.Scope) (map[string]any, bool, error)
+	}
+	// location is where the error of a variable says that the patch stands.
+	location string
+}
+
+func (c *compiler) patchMutator(merge *kyvernov1.JSON, operations, parent string, path *field.Path) *patchMutator {
 	switch {
 	case merge != nil:
 		path = path.Child("patchStrategicMerge")
-		return keep(patch.CompileMerge(c.document(merge, path), path))(c).Apply
+		return &patchMutator{keep(patch.CompileMerge(c.document(merge, path), path))(c), parent + "/patchStrategicMerge"}
 	case operations != "":
-		return keep(patch.CompileJSON(operations, path.Child("patchesJson6902")))(c).Apply
+		path = path.Child("patchesJson6902")
+		return &patchMutator{keep(patch.CompileJSON(operations, path))(c), parent + "/patchesJson6902"}
 	default:
 		c.fault(field.Required(path, "one of patchStrategicMerge, patchesJson6902 and foreach"))
 		return nil
 	}
 }
 
-func (apply patchMutator) mutate(
-	_ *Evaluation, scope jmespath.Scope, object map[string]any, _ func(map[string]any),
+func (m *patchMutator) mutate(
+	_ *Evaluation, scope jmespath.Scope, object map[string]any, _ sight,
 ) (map[string]any, error) {
-	patched, _, err := apply(object, scope)
+	patched, _, err := m.patch.Apply(object, scope)
 	if err == nil {
 		return patched, nil
 	}
 	if _, inVariable := errors.AsType[*template.Error](err); inVariable {
-		return nil, fmt.Errorf("variable substitution failed: %w", err)
+		return nil, fmt.Errorf("variable substitution failed: %w", template.Under(m.location, err))
 	}
 	return nil, fmt.Errorf("failed to patch resource: %w", err)
 }
@@ -152,13 +175,13 @@ func (c *compiler) forEachMutator(entries []kyvernov1.ForEachMutation, depth int
 			loops[i].body = c.forEachMutator(nested[kyvernov1.ForEachMutation](c, entry.ForEach, depth+1, at), depth+1, at)
 			continue
 		}
-		loops[i].body = c.patchMutator(entry.PatchStrategicMerge, entry.PatchesJSON6902, at)
+		loops[i].body = c.patchMutator(entry.PatchStrategicMerge, entry.PatchesJSON6902, "", at)
 	}
 	return loops
 }
 
 func (loops forEachMutator) mutate(
-	e *Evaluation, scope jmespath.Scope, object map[string]any, show func(map[string]any),
+	e *Evaluation, scope jmespath.Scope, object map[string]any, seen sight,
 ) (map[string]any, error) {
 	for i := range loops {
 		l := &loops[i]
@@ -166,23 +189,38 @@ func (loops forEachMutator) mutate(
 		if err != nil {
 			return nil, fmt.Errorf("failed to evaluate list %s: %w", l.list.Source(), err)
 		}
-		element := &elementScope{Scope: scope, loop: l.loop}
+		element, body := &elementScope{Scope: scope, loop: l.loop}, l.bodyFor(len(elements))
 		for n := range elements {
 			if element.index = n; l.descending {
 				element.index = len(elements) - 1 - n
 			}
 			element.element = elements[element.index]
-			if object, err = l.mutate(e, element, object, show); err != nil {
+			if object, err = mutateElement(e, element, body, object, seen); err != nil {
 				return nil, fmt.Errorf("failed to mutate elements: %w", err)
 			}
+			// What a nested loop has shown lasts only for its element.
+			seen.show(seen.object)
 		}
-		show(object)
+		seen.object = object
+		seen.show(object)
 	}
 	return object, nil
 }
 
-func (l *mutateLoop) mutate(
-	e *Evaluation, element *elementScope, object map[string]any, show func(map[string]any),
+// seriesFrom is the number of elements from which it pays to index the lists that a merge searches.
+const seriesFrom = 16
+
+func (l *mutateLoop) bodyFor(elements int) mutator {
+	if m, patches := l.body.(*patchMutator); patches && elements >= seriesFrom {
+		if merge, merges := m.patch.(*patch.Merge); merges {
+			return &patchMutator{merge.Series(), m.location}
+		}
+	}
+	return l.body
+}
+
+func mutateElement(
+	e *Evaluation, element *elementScope, body mutator, object map[string]any, seen sight,
 ) (map[string]any, error) {
 	scope, err := e.visit(element)
 	if _, inPreconditions := errors.AsType[preconditionError](err); inPreconditions {
@@ -191,5 +229,5 @@ func (l *mutateLoop) mutate(
 	if scope == nil {
 		return object, err
 	}
-	return l.body.mutate(e, scope, object, show)
+	return body.mutate(e, scope, object, seen)
 }

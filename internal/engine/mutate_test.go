@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -43,7 +44,9 @@ spec:
 		Entry(nil, `{foreach: [{list: "request.object.spec.containers", patchStrategicMerge: {kind: Pod}}]}`,
 			engine.Skip, "0 elements processed"),
 		Entry(nil, `{patchStrategicMerge: {a: "{{ request.object.b }}"}}`, engine.Error,
-			"variable substitution failed: failed to resolve request.object.b at path /a"),
+			"variable substitution failed: failed to resolve request.object.b at path /mutate/patchStrategicMerge/a: "),
+		Entry(nil, `{foreach: [{list: request.object, patchesJson6902: "[{op: add, path: /a, value: {{ b }} }]"}]}`, engine.Error,
+			"failed to mutate elements: variable substitution failed: failed to resolve b at path /patchesJson6902: "),
 		Entry(nil, `{patchesJson6902: "[{op: replace, path: /a, value: 1}]"}`, engine.Error,
 			"failed to patch resource: replace operation does not apply: doc is missing key: /a"),
 		Entry(nil, `{patchStrategicMerge: {kind: null}}`, engine.Error, "failed to unmarshal patched resource"),
@@ -99,6 +102,49 @@ mutate:
 		mutated, _ = mutation(string(document.AppendJSON(nil, deployment)), program.Rules)
 		Expect(document.Get(mutated, "spec", "template", "spec")).To(Equal(want))
 	})
+
+	It("show a nested entry's changes to the next entry, but not to the next element", func() {
+		mutated, _ := mutatePod(`
+mutate:
+  foreach:
+  - list: request.object.spec.containers
+    foreach:
+    - {list: element, patchStrategicMerge: {seen: {"{{ element.name }}1": "{{ length(request.object.seen || '') }}"}}}
+    - {list: element, patchStrategicMerge: {seen: {"{{ element.name }}2": "{{ length(request.object.seen) }}"}}}`)
+		Expect(mutated["seen"]).To(Equal(object(`{a1: 0, a2: 1, b1: 0, b2: 3}`)))
+	})
+
+	It("patch each of many elements", func() {
+		var before, after string
+		for i := range 40 {
+			before += fmt.Sprintf("{name: c%d, image: i%[1]d},", i)
+			after += fmt.Sprintf("{name: c%d, image: mirror/i%[1]d},", i)
+		}
+		program := compileRules(`mutate: {foreach: [{list: request.object.spec.containers,
+			patchStrategicMerge: {spec: {containers: [{name: "{{ element.name }}", image: "mirror/{{ element.image }}"}]}}}]}`)
+		mutated, _ := mutation(`{apiVersion: v1, kind: Pod, spec: {containers: [`+before+`]}}`, program.Rules)
+		Expect(mutated["spec"]).To(Equal(object(`containers: [` + after + `]`)))
+	})
+
+	It("fill in report properties from the object as they received it", func() {
+		_, results := mutatePod(`{reportProperties: {was: "{{ request.object.metadata.name }}"},
+			mutate: {patchStrategicMerge: {metadata: {name: api}}}}`)
+		Expect(results[0].Details().Properties).To(Equal(map[string]string{"was": "web"}))
+	})
+
+	DescribeTable("with targets, and no request,",
+		func(body string, status engine.Status, message string) {
+			program := compileRules(`mutate: {targets: [{apiVersion: v1, kind: Pod}], ` + body + `}`)
+			evaluation := (&engine.Engine{}).Begin(context.Background(), engine.ExistingRequest(object(pod)), nil)
+			Expect(evaluation.MutateTargets(program.Rules[0], func(_ *engine.TargetQuery, visit func(map[string]any)) error {
+				visit(object(pod))
+				return nil
+			})).To(giveResult(status, message))
+		},
+		Entry("err without a patch", ``, engine.Error, "empty mutate rule"),
+		Entry("see an empty service account", `patchStrategicMerge: {kind: "Pod{{ serviceAccountName }}"}`,
+			engine.Skip, "no patches applied"),
+	)
 
 	It("leave a deletion alone", func() {
 		evaluation := (&engine.Engine{}).Begin(context.Background(), admission("", pod), nil)

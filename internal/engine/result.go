@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -75,6 +76,14 @@ func (v *Verdict) detail() *Detail {
 		v.Detail = &Detail{}
 	}
 	return v.Detail
+}
+
+// addProperties takes over a map of properties, and lays the verdict's own over it.
+func (v *Verdict) addProperties(properties map[string]string) {
+	if properties != nil {
+		maps.Copy(properties, v.detail().Properties)
+		v.Detail.Properties = properties
+	}
 }
 
 // given reports whether there is a verdict. The zero Verdict stands for no result.

@@ -28,7 +28,8 @@ func (s *requestScope) Variable(name string) (any, bool, error) {
 		return images, images != nil, err
 	case "serviceAccountName", "serviceAccountNamespace":
 		if e.request.User == nil {
-			return nil, false, nil
+			// Background work without a request has an empty identity, and a scan has none.
+			return "", e.request.Source == Background, nil
 		}
 		namespace, account := serviceAccount(e.request.User.Name)
 		if name == "serviceAccountName" {

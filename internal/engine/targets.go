@@ -56,7 +56,7 @@ func (e *Evaluation) MutateTargets(rule *Rule, find TargetFinder) []Result {
 		}
 		for i := range rule.targets {
 			e.mutateTarget(i, scope, find, func(verdict Verdict) {
-				e.addProperties(&verdict, scope)
+				verdict.addProperties(e.properties(scope))
 				e.redact(&verdict)
 				results = append(results, Result{Rule: rule, Verdict: verdict})
 			})

@@ -10,6 +10,7 @@ import (
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
 	"github.com/pedalion/pedalion/internal/engine/pattern"
+	"github.com/pedalion/pedalion/internal/engine/template"
 )
 
 type patternValidator struct {
@@ -103,13 +104,27 @@ func (v *anyPatternValidator) validate(_ *Evaluation, scope jmespath.Scope, subj
 		outcome := v.alternatives[i].pattern.Match(subject, scope)
 		switch {
 		case outcome.Status == pattern.Pass:
-			return Verdict{Status: Pass, Message: v.alternatives[i].passed}
+			return v.passedAt(i, scope)
 		case outcome.Err != nil:
-			return errorf("variable substitution failed: %v", outcome.Err)
+			return unsubstituted(i, outcome.Err)
 		}
 		outcomes = append(outcomes, outcome)
 	}
 	return v.explain(outcomes, scope)
+}
+
+// passedAt gives the verdict when an alternative passed. A variable that fails in a later one is still an error.
+func (v *anyPatternValidator) passedAt(i int, scope jmespath.Scope) Verdict {
+	for later := i + 1; later < len(v.alternatives); later++ {
+		if err := v.alternatives[later].pattern.CheckVariables(scope); err != nil {
+			return unsubstituted(later, err)
+		}
+	}
+	return Verdict{Status: Pass, Message: v.alternatives[i].passed}
+}
+
+func unsubstituted(alternative int, err error) Verdict {
+	return errorf("variable substitution failed: %v", template.Under("/"+strconv.Itoa(alternative), err))
 }
 
 // explain gives the verdict when no alternative passed: it fails, unless all of them skipped.

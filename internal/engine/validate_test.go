@@ -41,6 +41,8 @@ var _ = DescribeTable("A validate rule",
 		engine.Error, HavePrefix("variable substitution failed: failed to resolve nope at path /kind: ")),
 	Entry("passes one of anyPattern", `validate: {anyPattern: [{kind: Job}, {kind: Pod}]}`,
 		engine.Pass, "validation rule 'check' anyPattern[1] passed."),
+	Entry("errs on a variable in any alternative", `validate: {anyPattern: [{kind: Pod}, {kind: "{{ nope }}"}]}`,
+		engine.Error, HavePrefix("variable substitution failed: failed to resolve nope at path /1/kind: ")),
 	Entry("lists each failure of anyPattern", `validate: {anyPattern: [{kind: Job}, {apiVersion: v2}]}`,
 		engine.Fail, "validation error: rule check[0] failed at path /kind/ rule check[1] failed at path /apiVersion/"),
 	Entry("always denies without conditions", `validate: {deny: {}}`,
@@ -104,6 +106,24 @@ var _ = DescribeTable("An update that keeps a violation",
 	Entry("fails a rule for updates alone",
 		"match: {resources: {kinds: ['*'], operations: [UPDATE]}}", webPod, engine.Fail),
 )
+
+type panickingNamespaces struct{}
+
+func (panickingNamespaces) NamespaceLabels(context.Context, string) (map[string]string, error) {
+	panic("no cache")
+}
+
+var _ = It("A panic while matching is an error of each rule that meets it", func() {
+	const rule = `{match: [resources: {kinds: ["*"], namespaceSelector: {matchLabels: {a: b}}}], validate: {deny: {}}}`
+	results := validation(&engine.Engine{Namespaces: panickingNamespaces{}}, compileRules(rule, rule), creation(webPod))
+	Expect(results).To(And(HaveLen(2), HaveEach(And(
+		HaveField("Status", engine.Error), HaveField("Message", HaveSuffix("internal error: no cache"))))))
+
+	broken := compileRules(`validate: {deny: {}}`)
+	broken.Rules[0].Match = nil
+	Expect(validation(nil, broken, creation(webPod))).
+		To(giveResult(engine.Error, HavePrefix("failed to match the rule: internal error: ")))
+})
 
 var _ = Describe("Limits", func() {
 	large := func() *engine.Request {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/jmespath"
 	"github.com/pedalion/pedalion/internal/engine/patch"
 )
 
@@ -17,11 +18,7 @@ func BenchmarkMerge(b *testing.B) {
 		b.Fatal(errs)
 	}
 	for _, size := range []int{3, 30, 300} {
-		containers := make([]any, size)
-		for i := range containers {
-			containers[i] = map[string]any{"name": fmt.Sprint("c", i), "image": "web:1"}
-		}
-		object := map[string]any{"apiVersion": "v1", "kind": "Pod", "spec": map[string]any{"containers": containers}}
+		object := podOf(size)
 		b.Run(fmt.Sprint(size, " containers"), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
@@ -32,4 +29,37 @@ func BenchmarkMerge(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkSeries merges once for each container, as a foreach does.
+func BenchmarkSeries(b *testing.B) {
+	overlay, _ := document.DecodeString(`{"spec": {"containers": [
+		{"(name)": "{{ element.name }}", "image": "mirror/{{ element.image }}"}]}}`)
+	m, errs := patch.CompileMerge(overlay, root)
+	if len(errs) > 0 {
+		b.Fatal(errs)
+	}
+	for _, size := range []int{30, 300} {
+		object, scope := podOf(size), jmespath.MapScope{}
+		b.Run(fmt.Sprint(size, " containers"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				merged, series := object, m.Series()
+				for _, scope["element"] = range document.List(object, "spec", "containers") {
+					merged, _, _ = series.Apply(merged, scope)
+				}
+				if len(patch.Diff(object, merged)) != size {
+					b.Fatal("a container was left out")
+				}
+			}
+		})
+	}
+}
+
+func podOf(size int) map[string]any {
+	containers := make([]any, size)
+	for i := range containers {
+		containers[i] = map[string]any{"name": fmt.Sprint("c", i), "image": "web:1"}
+	}
+	return map[string]any{"apiVersion": "v1", "kind": "Pod", "spec": map[string]any{"containers": containers}}
 }

@@ -131,7 +131,7 @@ func (c *jsonCompiler) compileValue(node *yaml.Node, path *field.Path) expressio
 	if c.holdsVariables(node) {
 		return e
 	}
-	constant := e(nil)
+	constant := e(values{})
 	return func(values) any { return constant }
 }
 

@@ -143,7 +143,7 @@ func (c *mergeCompiler) compileTest(raw any, at place) func(values) pattern.Test
 		return pattern.NewTest(value), err
 	})
 	return func(v values) pattern.Test {
-		test, _ := v[compiled].(pattern.Test)
+		test, _ := v.slots[compiled].(pattern.Test)
 		return test
 	}
 }
@@ -164,7 +164,7 @@ func (c *mergeCompiler) compileList(raw []any, at place) *listOverlay {
 		}
 	}
 	if len(c.variables) == declared && len(c.errs) == 0 {
-		o.constant = o.build(nil)
+		o.constant = o.build(values{})
 	}
 	return o
 }

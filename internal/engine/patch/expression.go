@@ -55,14 +55,14 @@ func (t text) join(valueOf func(i int) string) string {
 }
 
 func (t text) asString(v values) string {
-	return t.join(func(i int) string { return jmespath.Text(v[t.slots[i]]) })
+	return t.join(func(i int) string { return jmespath.Text(v.slots[t.slots[i]]) })
 }
 
 // asPointer keeps each variable within its segment. Only one that starts the path may be a pointer itself. A tilde
 // stays as it is, since policies write ~1 into their values.
 func (t text) asPointer(v values) string {
 	return t.join(func(i int) string {
-		value := jmespath.Text(v[t.slots[i]])
+		value := jmespath.Text(v.slots[t.slots[i]])
 		if i == 0 && t.literals[0] == "" {
 			return value
 		}
@@ -75,9 +75,9 @@ func (t text) asUnquoted(v values) any {
 	if len(t.slots) != 1 || t.literals[0] != "" || t.literals[1] != "" {
 		return readWord(t.asString(v))
 	}
-	written, isString := v[t.slots[0]].(string)
+	written, isString := v.slots[t.slots[0]].(string)
 	if !isString {
-		return v[t.slots[0]]
+		return v.slots[t.slots[0]]
 	}
 	if written != "" && strings.ContainsRune(`{["'`, rune(written[0])) {
 		return readYAML(written)

@@ -64,7 +64,7 @@ func (p *JSON) Apply(object map[string]any, scope jmespath.Scope) (map[string]an
 	steps := p.steps
 	if p.computed {
 		c := jsonCompiler{path: field.NewPath("patchesJson6902")}
-		if steps = c.compileSteps(jmespath.Text(values[0])); len(c.errs) > 0 {
+		if steps = c.compileSteps(jmespath.Text(values.slots[0])); len(c.errs) > 0 {
 			return object, false, fmt.Errorf("failed to decode patches: %w", c.errs.ToAggregate())
 		}
 	}

@@ -6,10 +6,12 @@ import (
 	"github.com/pedalion/pedalion/internal/engine/document"
 )
 
-// listEdit gathers the changes to a list, which it copies on the first of them.
+// listEdit gathers the changes to a list, which it copies on the first of them unless its index owns it.
 type listEdit struct {
 	elements []any
-	copied   bool
+	index    *index
+	written  bool
+	removing bool
 	added    []addition
 	// front is where a new element goes: after the leading elements that the patch has named so far, in their order.
 	front int
@@ -26,7 +28,7 @@ type removed struct{}
 
 func isRemoved(element any) bool { return element == removed{} }
 
-func (e *listEdit) changed() bool { return e.copied || len(e.added) > 0 }
+func (e *listEdit) changed() bool { return e.written || len(e.added) > 0 }
 
 // named notes that an item of the patch stands for the element at i.
 func (e *listEdit) named(i int) {
@@ -43,10 +45,12 @@ func (e *listEdit) merge(v values, i int, item overlay, s *schema) error {
 	if !changed {
 		return nil
 	}
-	if !e.copied {
-		e.elements, e.copied = slices.Clone(e.elements), true
+	if !e.written && (e.index == nil || !e.index.owned) {
+		e.elements = slices.Clone(e.elements)
 	}
-	e.elements[i] = orRemoved(merged)
+	e.written = true
+	e.index.replacing(e.elements[i], merged)
+	e.elements[i], e.removing = orRemoved(merged), e.removing || merged == nil
 	return nil
 }
 
@@ -62,7 +66,7 @@ func (e *listEdit) add(v values, key itemKey, item overlay, s *schema) error {
 	for i, earlier := range e.added {
 		if key.identifies(earlier.value) {
 			merged, _, err := item.merge(v, earlier.value, s.element())
-			e.added[i].value = orRemoved(merged)
+			e.added[i].value, e.removing = orRemoved(merged), e.removing || merged == nil
 			return underIndex(earlier.before+i, err)
 		}
 	}
@@ -92,5 +96,9 @@ func (e *listEdit) result() []any {
 		}
 		list = append(list, e.elements[next:]...)
 	}
-	return slices.DeleteFunc(list, isRemoved)
+	if e.removing {
+		return slices.DeleteFunc(list, isRemoved)
+	}
+	e.index.follow(list)
+	return list
 }

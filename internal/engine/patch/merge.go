@@ -42,10 +42,28 @@ func CompileMerge(raw any, path *field.Path) (*Merge, field.ErrorList) {
 // Apply merges the patch into object. It returns object itself and false if an anchor does not hold or nothing changes.
 // Every variable is substituted first, and a failure to do so is a *template.Error.
 func (m *Merge) Apply(object map[string]any, scope jmespath.Scope) (map[string]any, bool, error) {
+	return Series{merge: m}.Apply(object, scope)
+}
+
+// Series applies one Merge again and again to what it made before, as a foreach does. It indexes the object's lists
+// and copies each only once, so a merge that names one element costs the same however long the list is.
+// Only its latest result is valid, and none after an error. It is not safe for concurrent use.
+type Series struct {
+	merge   *Merge
+	indexes map[*listOverlay]*index
+}
+
+// Series starts a Series.
+func (m *Merge) Series() Series { return Series{m, map[*listOverlay]*index{}} }
+
+// Apply gives what the Merge's Apply would.
+func (s Series) Apply(object map[string]any, scope jmespath.Scope) (map[string]any, bool, error) {
+	m := s.merge
 	values, err := evaluate(m.variables, scope)
 	if err != nil {
 		return object, false, err
 	}
+	values.indexes = s.indexes
 	if m.root.check(values, object) != holds {
 		return object, false, nil
 	}
@@ -56,15 +74,18 @@ func (m *Merge) Apply(object map[string]any, scope jmespath.Scope) (map[string]a
 	return patched(object, merged)
 }
 
-// values holds the value of each variable of a patch, for one request.
-type values []any
+// values is what one application of a patch works with.
+type values struct {
+	slots   []any                   // the value of each variable
+	indexes map[*listOverlay]*index // nil outside a Series
+}
 
 func evaluate(variables []variable, scope jmespath.Scope) (values, error) {
-	v := make(values, len(variables))
+	v := values{slots: make([]any, len(variables))}
 	for i, variable := range variables {
 		var err error
-		if v[i], err = variable(scope); err != nil {
-			return nil, err
+		if v.slots[i], err = variable(scope); err != nil {
+			return values{}, err
 		}
 	}
 	return v, nil

@@ -46,13 +46,13 @@ func (o scalar) merge(_ values, current any, _ *schema) (any, bool, error) {
 type slot int
 
 func (slot) check(values, any) condition { return holds }
-func (o slot) build(v values) any        { return v[o] }
+func (o slot) build(v values) any        { return v.slots[o] }
 
 func (o slot) merge(v values, current any, s *schema) (any, bool, error) {
-	if !isCollection(v[o]) {
-		return scalar{v[o]}.merge(v, current, s)
+	if !isCollection(v.slots[o]) {
+		return scalar{v.slots[o]}.merge(v, current, s)
 	}
-	return fromData(v[o]).merge(v, current, s)
+	return fromData(v.slots[o]).merge(v, current, s)
 }
 
 // fromData returns the overlay for a substituted value. Data has no anchors, directives or variables.
@@ -65,7 +65,7 @@ func fromData(value any) overlay {
 		}
 		return o
 	case []any:
-		o := &listOverlay{}
+		o := &listOverlay{isData: true}
 		for _, item := range value {
 			o.items = append(o.items, fromData(item))
 		}
@@ -81,7 +81,7 @@ func removes(o overlay, v values) bool {
 	case scalar:
 		return o.value == nil
 	case slot:
-		return v[o] == nil
+		return v.slots[o] == nil
 	default:
 		return false
 	}

@@ -8,11 +8,12 @@ type listOverlay struct {
 	templates []itemTemplate // with conditional or +() anchors: merged into each element that they select
 	gates     []overlay      // with a global anchor: tests that write nothing
 	directive directive
-	constant  any // the items as a value, if they hold no variables
+	constant  any  // the items as a value, if they hold no variables
+	isData    bool // made from a variable's value, for one merge
 }
 
 // itemTemplate is an anchored item. A name written in it selects nothing and renames nothing.
-type itemTemplate struct{ whole, withoutName overlay }
+type itemTemplate struct{ whole, withoutName *mapOverlay }
 
 func (o *listOverlay) check(v values, current any) condition {
 	list, _ := current.([]any)
@@ -52,7 +53,7 @@ func (o *listOverlay) merge(v values, current any, s *schema) (any, bool, error)
 		built := o.build(v)
 		return built, !document.Equal(current, built), nil
 	}
-	edit := listEdit{elements: list}
+	edit := listEdit{elements: list, index: v.indexOf(o, list)}
 	if err := o.applyTemplates(v, &edit, s); err != nil {
 		return nil, false, err
 	}
@@ -74,7 +75,12 @@ func (o *listOverlay) replaces(s *schema) bool {
 }
 
 func (o *listOverlay) applyTemplates(v values, edit *listEdit, s *schema) error {
-	for i, original := range edit.elements {
+	if len(o.templates) > 1 {
+		v.indexes = nil // Each template tests the element as it was, so nothing below may be edited in place.
+	}
+	tried := o.selectable(v, edit)
+	for i := tried.start; i < tried.end; i++ {
+		original := edit.elements[i]
 		element, isMap := original.(map[string]any)
 		if !isMap {
 			continue
@@ -95,10 +101,28 @@ func (o *listOverlay) applyTemplates(v values, edit *listEdit, s *schema) error 
 	return nil
 }
 
+// selectable returns the span of the elements that the templates could select.
+func (o *listOverlay) selectable(v values, edit *listEdit) span {
+	if len(o.templates) == 0 {
+		return span{}
+	}
+	if edit.index != nil && len(o.templates) == 1 {
+		for _, t := range o.templates[0].whole.tests {
+			if t.test == nil {
+				continue
+			}
+			if word, isWord := t.test(v).Word(); isWord {
+				return edit.index.find(edit.elements, t.key.resolve(v), word)
+			}
+		}
+	}
+	return span{0, len(edit.elements)}
+}
+
 // mergeItem merges an item into the elements that have its key, or adds it if none has.
 func mergeItem(v values, item overlay, edit *listEdit, s *schema) error {
-	if data, ok := item.(slot); ok && isCollection(v[data]) {
-		item = fromData(v[data])
+	if data, ok := item.(slot); ok && isCollection(v.slots[data]) {
+		item = fromData(v.slots[data])
 	}
 	if s == nil || s.mergeKey == "" {
 		edit.addIfAbsent(item.build(v))
@@ -111,9 +135,9 @@ func mergeItem(v values, item overlay, edit *listEdit, s *schema) error {
 	if err != nil {
 		return err
 	}
-	found := false
-	for i, element := range edit.elements {
-		if key.identifies(element) {
+	found, tried := false, edit.index.find(edit.elements, key.name, key.value)
+	for i := tried.start; i < tried.end; i++ {
+		if key.identifies(edit.elements[i]) {
 			found = true
 			if key.secondName == "" {
 				edit.named(i)

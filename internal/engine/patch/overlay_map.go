@@ -34,7 +34,7 @@ func (k mapKey) resolve(v values) string {
 	if k.variable == nil {
 		return k.name
 	}
-	name, _ := v[*k.variable].(string)
+	name, _ := v.slots[*k.variable].(string)
 	return name
 }
 

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 
 	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/jmespath"
 	"github.com/pedalion/pedalion/internal/engine/patch"
 )
 
@@ -138,6 +139,36 @@ func TestMergeAgreesWithKyamlUpToOrder(t *testing.T) {
 		want, err := node.Map()
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(encode(sortLists(document.Clone(merged)))).To(Equal(encode(sortLists(want))))
+	})
+}
+
+func TestSeriesAgreesWithSingleMerges(t *testing.T) {
+	items := rapid.SampledFrom([]string{
+		`{"name": "{{a}}", "image": "{{b}}"}`,
+		`{"name": "{{a}}", "$patch": "delete"}`,
+		`{"name": "{{a}}", "env": [{"name": "{{b}}", "value": "{{a}}"}]}`,
+		`{"(name)": "{{a}}", "image": "{{b}}"}`,
+		`{"(name)": "{{a}}", "$patch": "replace", "name": "{{b}}"}`,
+		`{"(image)": "{{a}}", "image": "{{b}}"}`,
+		`{"(image)": "{{a}}", "$patch": "delete"}`,
+	})
+	texts := rapid.SampledFrom([]any{"a", "b", "c", "a", "b", "c", "*", "!a", "a | b", "1", "1.0", "true", true})
+	container := rapid.MapOfN(rapid.SampledFrom([]string{"name", "image"}), texts, 1, 2).AsAny()
+	checkProperty(t, func(t *rapid.T, g Gomega) {
+		list := strings.Join(rapid.SliceOfN(items, 1, 2).Draw(t, "items"), ",")
+		overlay, _ := document.DecodeString(`{"spec": {"containers": [` + list + `]}}`)
+		m, errs := patch.CompileMerge(overlay, root)
+		g.Expect(errs).To(BeEmpty())
+		spec := map[string]any{"containers": rapid.SliceOfN(container, 0, 6).Draw(t, "containers")}
+		original := map[string]any{"apiVersion": "v1", "kind": "Pod", "spec": spec}
+		object, want, pristine, series := original, original, encode(original), m.Series()
+		for range 30 {
+			scope := jmespath.MapScope{"a": texts.Draw(t, "a"), "b": texts.Draw(t, "b")}
+			want, _, _ = m.Apply(want, scope)
+			object, _, _ = series.Apply(object, scope)
+			g.Expect(encode(object)).To(Equal(encode(want)))
+		}
+		g.Expect(encode(original)).To(Equal(pristine), "the original must not be modified")
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
+	"github.com/pedalion/pedalion/internal/engine/wildcard"
 )
 
 // Status is the result of comparing a value with a pattern.
@@ -65,6 +66,16 @@ func (p *Pattern) Match(value any, scope jmespath.Scope) Outcome {
 	return Outcome{Status: v.status(), Mismatch: mismatch}
 }
 
+// CheckVariables returns the error that Match would give for a variable.
+func (p *Pattern) CheckVariables(scope jmespath.Scope) error {
+	for _, v := range p.variables {
+		if _, err := v.template.Eval(scope); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // substitute evaluates and compiles the parts of the pattern that hold variables.
 func (p *Pattern) substitute(scope jmespath.Scope) ([]node, error) {
 	nodes := make([]node, len(p.variables))
@@ -90,6 +101,17 @@ func NewTest(value any) Test {
 	}
 	c := compiler{literal: true}
 	return Test{root: c.compile(value, place{})}
+}
+
+// Word returns the only string that passes the test, if it is that simple.
+func (t Test) Word() (word any, isWord bool) {
+	n, isScalar := t.root.(*scalarNode)
+	if !isScalar || len(n.alternatives) != 1 || len(n.alternatives[0]) != 1 {
+		return nil, false
+	}
+	// With an operator, a range or spaces, the operand is only a part of what was written.
+	o := &n.alternatives[0][0].operand
+	return n.wanted, n.wanted == o.text && !o.isDuration && !o.isQuantity && !wildcard.Has(o.text)
 }
 
 // Holds reports whether value passes the test. A skip does not count.

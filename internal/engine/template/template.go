@@ -53,6 +53,14 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
+// Under places the failure of a token below the location of its whole template. Other errors stay as they are.
+func Under(location string, err error) error {
+	if e, isToken := err.(*Error); isToken { //nolint:errorlint // One further down belongs to another template.
+		return &Error{Expression: e.Expression, Location: location + e.Location, Cause: e.Cause}
+	}
+	return err
+}
+
 // String is text that may hold tokens.
 type String struct {
 	source  string
