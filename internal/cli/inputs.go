@@ -101,6 +101,11 @@ func (in *inputs) load(command *cobra.Command, policyPaths []string) (*workload,
 	if w.setup.Exceptions, err = offline.LoadExceptions(ctx, reader, in.exceptions...); err != nil {
 		return nil, err
 	}
+	for _, exception := range w.setup.Exceptions {
+		for _, refusal := range exception.Refusals {
+			warn(command, "%s", refusal)
+		}
+	}
 	if in.exceptionsInPolicies {
 		w.setup.Exceptions = append(w.setup.Exceptions, policies.Exceptions...)
 	} else if len(policies.Exceptions) > 0 {

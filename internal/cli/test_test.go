@@ -161,6 +161,34 @@ results: [{policy: pod-rules, rule: team, resource: bare, namespace: default, st
 		Expect(pedalion("test . --strict")).To(prints(0, "Loading test old", "│ Ok ", "1 tests passed"))
 	})
 
+	It("applies an exception for a requester that lacks background: false, with a warning", func() {
+		write("user.yaml", "{kind: UserInfo, clusterRoles: [view]}")
+		write("exception.yaml", strings.Replace(exception, "[bare]}", "[bare]}, clusterRoles: [view]", 1))
+		writeTest("validate.yaml", `
+userinfo: user.yaml
+exceptions: [exception.yaml]
+results: [{policy: pod-rules, rule: team, resources: [bare], result: skip}]`)
+		Expect(pedalion("test .")).To(prints(0, "a cluster would refuse this exception: exception.yaml:6", "│ Ok "))
+	})
+
+	It("ignores the selector of a target that names one object", func() {
+		writeRule(`mutate: {patchStrategicMerge: {data: {a: b}}, targets: [
+  {apiVersion: v1, kind: ConfigMap, namespace: default, name: tenants, selector: {matchLabels: {a: b}}}]}`)
+		writeTest("p.yaml", "targetResources: [existing.yaml]\nresults: [{policy: p, resources: [tenants], result: pass}]")
+		Expect(pedalion("test . --strict")).To(prints(0, "v1/ConfigMap/default/tenants"))
+	})
+
+	It("does not load a test without results", func() {
+		writeTest("none.yaml", "")
+		Expect(pedalion("test .")).To(prints(0, "the test expects no results"))
+	})
+
+	It("leaves an invalid policy out if the selector does", func() {
+		writeRule("validate: {patern: {}}")
+		writeTest("validate.yaml, p.yaml", "results: [{policy: pod-rules, rule: team, resources: [good], result: pass}]")
+		Expect(pedalion("test . -t policy=pod-rules")).To(prints(0, "1 tests passed"))
+	})
+
 	Context("with several tests", func() {
 		BeforeEach(func() {
 			writeTest("validate.yaml", "results: [{policy: pod-rules, rule: team, resources: [good, bare], result: pass}]")
@@ -211,7 +239,7 @@ results: [{policy: pod-rules, rule: team, resource: bare, namespace: default, st
 		Entry("a misspelt field", "validate.yaml", "results: [{polcy: a}]", `kyverno-test.yaml:5:12: unknown field "results[0].polcy"`),
 		Entry("a missing policy file", "none.yaml", "results: [{policy: a}]", "none.yaml: no such file"),
 		Entry("an unknown operation", "validate.yaml", "results: [{operation: PATCH}]", `operation is "PATCH"`),
-		Entry("a policy among the exceptions", "validate.yaml", "exceptions: [mutate.yaml]", "expected a PolicyException"),
-		Entry("a mock with no address", "validate.yaml", "apiCallResponses: [{}]", "exactly one of url and urlPath"),
+		Entry("a policy among the exceptions", "validate.yaml", "exceptions: [mutate.yaml]\nresults: [{}]", "expected a PolicyException"),
+		Entry("a mock with no address", "validate.yaml", "apiCallResponses: [{}]\nresults: [{}]", "exactly one of url and urlPath"),
 	)
 })

@@ -92,6 +92,10 @@ func (o *Outside) targetFinder(ctx context.Context) engine.TargetFinder {
 		if err != nil {
 			return err
 		}
+		// As in a cluster, a target that names one object is that object, whatever its labels.
+		if literal(target.Namespace) != "" && literal(target.Name) != "" {
+			selector = nil
+		}
 		kind, _ := match.ParseKind(target.Kind)
 		if target.APIVersion != "" {
 			stated := schema.FromAPIVersionAndKind(target.APIVersion, "")

@@ -20,6 +20,8 @@ type Policy struct {
 	engine.Origin
 	Source *source.Document
 	policycheck.Findings
+	// Refusals say why a cluster would refuse an exception that is used all the same.
+	Refusals []string
 
 	Program   *engine.Program
 	Cleanup   *engine.Cleanup
@@ -104,6 +106,7 @@ func LoadExceptions(ctx context.Context, reader source.Reader, paths ...string) 
 	if err != nil {
 		return nil, err
 	}
+	loaded.tolerateRequesters(ctx)
 	if err := loaded.Err(); err != nil {
 		return nil, err
 	}
@@ -114,6 +117,24 @@ func LoadExceptions(ctx context.Context, reader source.Reader, paths ...string) 
 		return nil, loaded.Others[0].Position().Errorf("expected a PolicyException, not %q", loaded.Others[0].Kind())
 	}
 	return loaded.Exceptions, nil
+}
+
+// tolerateRequesters takes in the exceptions whose only fault is to ask for a requester without background: false.
+// Only a cluster's scans have a use for that field, so suites written for Kyverno leave it out.
+func (p *Policies) tolerateRequesters(ctx context.Context) {
+	p.Invalid = slices.DeleteFunc(p.Invalid, func(invalid *Policy) bool {
+		unscanned := *invalid.Source
+		unscanned.Value = document.With(unscanned.Object(), false, "spec", "background")
+		tolerated := Check(ctx, &unscanned)
+		if tolerated.Exception == nil {
+			return false
+		}
+		for _, fault := range invalid.Faults() {
+			tolerated.Refusals = append(tolerated.Refusals, "a cluster would refuse this exception: "+fault)
+		}
+		p.Exceptions = append(p.Exceptions, tolerated)
+		return true
+	})
 }
 
 // Add checks and compiles a document, and files it by what it turns out to be.

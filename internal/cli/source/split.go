@@ -101,7 +101,7 @@ func cutSeparator(line []byte) (rest []byte, ok bool) {
 		return nil, false
 	}
 	rest = line[3:]
-	return bytes.TrimLeft(rest, " \t"), len(rest) == 0 || rest[0] == ' ' || rest[0] == '\t'
+	return bytes.TrimLeft(rest, " \t"), len(rest) == 0 || rest[0] == ' ' || rest[0] == '\t' || rest[0] == '#'
 }
 
 // isPreamble reports whether a line before a document's content can be dropped: blank, a comment or a directive.

@@ -28,7 +28,8 @@ func (l *Loaded) Run(ctx context.Context) []Row {
 		rows = append(rows, j.expectation(ctx, &l.Results[i])...)
 	}
 	for _, policy := range l.invalid {
-		if !slices.ContainsFunc(l.Results, func(e Expectation) bool { return bareName(e.Policy) == policy.Name }) {
+		named := slices.ContainsFunc(l.Results, func(e Expectation) bool { return bareName(e.Policy) == policy.Name })
+		if !named && !l.partial {
 			rows = append(rows, invalidRow(Row{Policy: policy.Key(), Position: policy.Source.Position()}, policy))
 		}
 	}

@@ -27,9 +27,12 @@ type Loaded struct {
 	invalid []*offline.Policy
 }
 
-// Load reads the files that a test names, apart from those with expected objects.
+// Load reads the files that a test names, apart from those with expected objects. Without results it reads none.
 func (t *Test) Load(ctx context.Context, images *offline.Images) (*Loaded, error) {
 	l := &Loaded{Test: t, Setup: offline.Setup{Outside: offline.Outside{Images: images}}}
+	if len(t.Results) == 0 {
+		return l, nil
+	}
 	for _, step := range []func() error{
 		func() error { return l.loadPolicies(ctx) },
 		l.loadTriggers, l.loadValues, l.loadCluster, l.loadCloneSources, l.loadMocks,
@@ -57,6 +60,9 @@ func (l *Loaded) loadPolicies(ctx context.Context) error {
 		l.notef("%s: ignored, as it is not a policy", other.Position())
 	}
 	l.Setup.Exceptions, err = offline.LoadExceptions(ctx, source.Reader{}, l.paths(l.Exceptions...)...)
+	for _, exception := range l.Setup.Exceptions {
+		l.Notes = append(l.Notes, exception.Refusals...)
+	}
 	return err
 }
 
