@@ -107,6 +107,11 @@ var _ = Describe("the root command", func() {
 	})
 })
 
+var _ = It("refuses a bad flag of report before it connects", func() {
+	Expect(pedalion("report --kubeconfig absent --by rule")).To(refuses(`--by: "rule" is not one of policy, namespace, severity`))
+	Expect(pedalion("report --kubeconfig absent -o xml")).To(refuses(`--output-format: "xml" is not one of table, json, html`))
+})
+
 var _ = Describe("jp", func() {
 	It("queries a file, or standard input", func() {
 		Expect(piped(`{"a": ["x", "y"]}`, "jp query a").Out).To(Equal("# a\n[\n  \"x\",\n  \"y\"\n]\n"))

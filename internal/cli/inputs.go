@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,9 +55,7 @@ func (in *inputs) bindFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&in.remote.Password, "password", "", "password or token for a Git URL")
 	in.connection.BindFlags(flags)
 	in.images.BindFlags(flags)
-	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(cmp.Or(flagAliases[name], name))
-	})
+	acceptAliases(flags, flagAliases)
 }
 
 var flagAliases = map[string]string{

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pedalion/pedalion/internal/cli/report"
 	"github.com/pedalion/pedalion/internal/cli/term"
 )
 
@@ -52,7 +50,7 @@ func newRoot(program string) *cobra.Command {
 	}
 	root.AddCommand(
 		newTestCommand(), newApplyCommand(), newLintCommand(), newExplainCommand(),
-		newImpactCommand(), newMigrateCommand(), newJPCommand(), report.NewCommand(), newVersionCommand(),
+		newImpactCommand(), newMigrateCommand(), newJPCommand(), newReportCommand(), newVersionCommand(),
 	)
 	return root
 }
@@ -61,34 +59,6 @@ func newRoot(program string) *cobra.Command {
 type exitError struct {
 	error
 	code int
-}
-
-// requireArgs refuses a command line with no arguments, and says what to give.
-func requireArgs(what string) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return fmt.Errorf("%s needs %s; see %s --help", command.Name(), what, command.CommandPath())
-		}
-		return nil
-	}
-}
-
-// checkChoice refuses a flag's value unless it is empty or one of the choices.
-func checkChoice(flag, value string, choices ...string) error {
-	if value == "" || slices.Contains(choices, value) {
-		return nil
-	}
-	return fmt.Errorf("%s: %q is not one of %s", flag, value, strings.Join(choices, ", "))
-}
-
-// group returns a command that only holds others. A misspelt one is an error, not a page of help.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{
-		Use: name, Short: short, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-	command.AddCommand(commands...)
-	return command
 }
 
 // warn prints a warning on standard error.

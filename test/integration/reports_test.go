@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,7 +23,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	wgpolicy "github.com/pedalion/pedalion/api/wgpolicyk8s/v1alpha2"
-	reportcommand "github.com/pedalion/pedalion/internal/cli/report"
 	"github.com/pedalion/pedalion/internal/telemetry/notify"
 	"github.com/pedalion/pedalion/test/cluster"
 )
@@ -181,12 +179,9 @@ var _ = Describe("Reports of a scanned resource", Ordered, func() {
 	})
 
 	It("is summed up by pedalion report", func(ctx SpecContext) {
-		var out bytes.Buffer
-		command := reportcommand.NewCommand()
-		command.SetOut(&out)
-		command.SetArgs([]string{"--kubeconfig", plane.Kubeconfig, "-n", namespace, "--by", "severity", "-o", "json"})
-		Expect(command.ExecuteContext(ctx)).To(Succeed())
-		Expect(out.String()).To(MatchRegexp(`"name": "high",\s+"pass": 0,\s+"fail": 1`))
+		code, output := cliRun(ctx, "", "report --by severity --output json -n "+namespace)
+		Expect(code).To(BeZero())
+		Expect(output).To(MatchRegexp(`"name": "high",\s+"pass": 0,\s+"fail": 1`))
 	})
 
 	It("is restored when someone edits or deletes it", func(ctx SpecContext) {

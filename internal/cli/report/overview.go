@@ -14,13 +14,13 @@ import (
 // maxFindings keeps the page small enough to open. Findings beyond it are still counted.
 const maxFindings = 50_000
 
-var (
-	groupings  = []string{"policy", "namespace", "severity"}
-	severities = []string{"critical", "high", "medium", "low", "info", "(none)"}
-)
+// Groupings are what results can be grouped by.
+var Groupings = []string{"policy", "namespace", "severity"}
 
-// overview is what the reports add up to.
-type overview struct {
+var severities = []string{"critical", "high", "medium", "low", "info", "(none)"}
+
+// Overview is what the reports add up to.
+type Overview struct {
 	time     time.Time
 	reports  int
 	counts   map[facets]*wgpolicy.Summary
@@ -43,11 +43,11 @@ type finding struct {
 	Message  string `json:"message"`
 }
 
-func newOverview(now time.Time) *overview {
-	return &overview{time: now, counts: map[facets]*wgpolicy.Summary{}, findings: []finding{}}
+func newOverview(now time.Time) *Overview {
+	return &Overview{time: now, counts: map[facets]*wgpolicy.Summary{}, findings: []finding{}}
 }
 
-func (o *overview) add(namespace string, report *wgpolicy.Report) {
+func (o *Overview) add(namespace string, report *wgpolicy.Report) {
 	o.reports++
 	for _, result := range report.Results {
 		key := facets{result.Policy, cmp.Or(namespace, "(cluster)"), cmp.Or(result.Severity, "(none)")}
@@ -80,7 +80,7 @@ type group struct {
 }
 
 // groupBy puts severities in their own order, and otherwise the group with the most failures first.
-func (o *overview) groupBy(facet string) (groups []group, total wgpolicy.Summary) {
+func (o *Overview) groupBy(facet string) (groups []group, total wgpolicy.Summary) {
 	sums := map[string]*wgpolicy.Summary{}
 	for key, counts := range o.counts {
 		name := map[string]string{"policy": key.Policy, "namespace": key.Namespace, "severity": key.Severity}[facet]

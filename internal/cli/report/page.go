@@ -20,9 +20,9 @@ var (
 	pageScript template.JS
 )
 
-// writePage writes one HTML file that loads nothing. The cluster's text travels as JSON and is shown only as text;
+// WritePage writes one HTML file that loads nothing. The cluster's text travels as JSON and is shown only as text;
 // besides, the page's security policy lets no script but its own run.
-func writePage(out io.Writer, view *overview, by string) error {
+func (o *Overview) WritePage(out io.Writer, by string) error {
 	page, err := template.New("page").Parse(pageHTML)
 	if err != nil {
 		return err
@@ -31,14 +31,14 @@ func writePage(out io.Writer, view *overview, by string) error {
 		facets
 		wgpolicy.Summary
 	}
-	cells := make([]cell, 0, len(view.counts))
-	for key, counts := range view.counts {
+	cells := make([]cell, 0, len(o.counts))
+	for key, counts := range o.counts {
 		cells = append(cells, cell{key, *counts})
 	}
 	digest := sha256.Sum256([]byte(pageScript))
 	return page.Execute(out, map[string]any{
-		"Time": view.time.UTC().Format(time.DateTime), "Reports": view.reports,
+		"Time": o.time.UTC().Format(time.DateTime), "Reports": o.reports,
 		"Style": pageStyle, "Script": pageScript, "ScriptDigest": base64.StdEncoding.EncodeToString(digest[:]),
-		"Data": map[string]any{"by": by, "severities": severities, "cells": cells, "findings": view.findings},
+		"Data": map[string]any{"by": by, "severities": severities, "cells": cells, "findings": o.findings},
 	})
 }

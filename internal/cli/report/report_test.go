@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,7 +23,7 @@ func TestReport(t *testing.T) {
 
 const markup = `</script><img src=x onerror="document.body.remove()">`
 
-func sample() *overview {
+func sample() *Overview {
 	view := newOverview(time.Unix(0, 0))
 	view.add("shop", &wgpolicy.Report{
 		Scope: &corev1.ObjectReference{Kind: "Pod", Name: "web"},
@@ -56,7 +55,7 @@ var _ = Describe("pedalion report", func() {
 
 	It("prints JSON", func() {
 		var out bytes.Buffer
-		Expect(writeJSON(&out, sample(), "policy")).To(Succeed())
+		Expect(sample().WriteJSON(&out, "policy")).To(Succeed())
 		Expect(out.String()).To(MatchJSON(`{"by": "policy", "reports": 2,
 			"total": {"pass": 1, "fail": 1, "warn": 1, "error": 0, "skip": 0},
 			"groups": [{"name": "labels", "pass": 0, "fail": 1, "warn": 1, "error": 0, "skip": 0},
@@ -65,24 +64,13 @@ var _ = Describe("pedalion report", func() {
 
 	It("prints a table with a total", func() {
 		var out bytes.Buffer
-		Expect(writeTable(&out, sample(), "namespace")).To(Succeed())
+		Expect(sample().WriteTable(&out, "namespace")).To(Succeed())
 		Expect(out.String()).To(MatchRegexp(`(?s)NAMESPACE.*shop\D+1\D+1\D+0\D+0\D+0.*total\D+1\D+1\D+1\D+0\D+0`))
 	})
 
-	DescribeTable("refuses a bad flag before it connects", func(flag, want string) {
-		command := NewCommand()
-		command.SetArgs([]string{flag})
-		command.SetOut(io.Discard)
-		command.SetErr(io.Discard)
-		Expect(command.Execute()).To(MatchError(want))
-	},
-		Entry(nil, "--by=rule", `--by: "rule" is not one of policy, namespace, severity`),
-		Entry(nil, "--output=xml", `--output: "xml" is not one of html, json, table`),
-	)
-
 	It("keeps the cluster's markup out of the page", func() {
 		var out bytes.Buffer
-		Expect(writePage(&out, sample(), "policy")).To(Succeed())
+		Expect(sample().WritePage(&out, "policy")).To(Succeed())
 		Expect(out.String()).To(And(ContainSubstring("bold"), Not(ContainSubstring("<img")), Not(ContainSubstring("<b>"))))
 	})
 })
@@ -95,7 +83,7 @@ var _ = Describe("the page, in the browser that $PEDALION_BROWSER names", func()
 			Skip("set PEDALION_BROWSER to Chromium or Chrome")
 		}
 		var page bytes.Buffer
-		Expect(writePage(&page, sample(), "policy")).To(Succeed())
+		Expect(sample().WritePage(&page, "policy")).To(Succeed())
 		file := filepath.Join(GinkgoT().TempDir(), "report.html")
 		Expect(os.WriteFile(file, page.Bytes(), 0o600)).To(Succeed())
 		args := []string{
