@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,8 @@ import (
 	"github.com/pedalion/pedalion/internal/cli/offline"
 	"github.com/pedalion/pedalion/internal/cli/term"
 )
+
+var applyFormats = []string{"yaml", "json", "sarif", "junit"}
 
 type applyCommand struct {
 	inputs
@@ -61,8 +64,11 @@ func newApplyCommand() *cobra.Command {
 
 func (a *applyCommand) run(command *cobra.Command, paths []string) error {
 	started := time.Now()
-	if err := checkChoice("--output-format", a.format, "yaml", "json", "sarif", "junit"); err != nil {
+	if err := checkChoice("--output-format", a.format, applyFormats...); err != nil {
 		return err
+	}
+	if slices.Contains(applyFormats, a.output.Path) {
+		warn(command, "-o %s names a folder for objects; for that format, give --output-format %[1]s", a.output.Path)
 	}
 	defer a.remote.Close()
 	w, err := a.load(command, paths)
@@ -80,6 +86,9 @@ func (a *applyCommand) run(command *cobra.Command, paths []string) error {
 	}
 	if err := out.Finish(len(w.setup.Exceptions)); err != nil {
 		return err
+	}
+	if out.Summary == (wgpolicy.Summary{}) {
+		warn(command, "no rule gave a result; the explain command tells why, with the same files")
 	}
 	if a.showPerformance {
 		command.PrintErrf("%s in %s\n", term.Count(out.Resources, "resource"), time.Since(started).Round(time.Millisecond))

@@ -92,6 +92,7 @@ spec:
 var _ = Describe("the root command", func() {
 	It("prints the version and completions", func() {
 		Expect(pedalion("version")).To(prints(0, "Version: "))
+		Expect(pedalion("--version")).To(prints(0, "pedalion version "))
 		Expect(pedalion("completion bash")).To(prints(0, "__start_pedalion"))
 	})
 
@@ -106,6 +107,30 @@ var _ = Describe("the root command", func() {
 		Expect(pedalion("migrate chek")).To(refuses(`unknown command "chek"`))
 	})
 })
+
+var _ = DescribeTable("tells what to do about",
+	func(line, want string) {
+		GinkgoT().Setenv("KUBECONFIG", "absent")
+		GinkgoT().Setenv("KUBERNETES_SERVICE_HOST", "")
+		writeRule("validate: {deny: {}}")
+		write("node.yaml", "{apiVersion: v1, kind: Node, metadata: {name: a}}")
+		write("pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a}}")
+		write("t.yaml", "{policies: [p.yaml], resources: [pod.yaml], results: [{policy: p, result: failed}]}")
+		result := pedalion(line)
+		Expect(result.Out + result.Err).To(ContainSubstring(want))
+	},
+	Entry(nil, "apply p.yaml --resorce pod.yaml", `did you mean "--resource"?`),
+	Entry(nil, "lint -x", "see pedalion lint --help"),
+	Entry(nil, "apply p.yaml -r pod.yaml -o json", "give --output-format json"),
+	Entry(nil, "apply p.yaml -r node.yaml", "the explain command tells why"),
+	Entry(nil, "explain p.yaml -r pod.yaml --rule rr", `did you mean "r"?`),
+	Entry(nil, "test p.yaml", "this is a ClusterPolicy, not a Test"),
+	Entry(nil, "test . -f other.yaml", "No file below . is called other.yaml"),
+	Entry(nil, "test t.yaml", "result must be pass, fail, warn, error or skip"),
+	Entry(nil, "jp query -i pod.yaml {{kind}}", "leave out {{ and }}"),
+	Entry(nil, "jp qeury", "pedalion jp has "),
+	Entry(nil, "report", "give --kubeconfig, or set KUBECONFIG"),
+)
 
 var _ = It("refuses a bad flag of report before it connects", func() {
 	Expect(pedalion("report --kubeconfig absent --by rule")).To(refuses(`--by: "rule" is not one of policy, namespace, severity`))

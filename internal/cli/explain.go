@@ -12,6 +12,7 @@ import (
 	"github.com/pedalion/pedalion/internal/cli/offline"
 	"github.com/pedalion/pedalion/internal/cli/term"
 	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/suggest"
 )
 
 type explainCommand struct {
@@ -50,9 +51,13 @@ func (e *explainCommand) run(command *cobra.Command, paths []string) error {
 	if err := w.policies.Err(); err != nil {
 		return err
 	}
-	named := func(rule *engine.Rule) bool { return offline.NamesRule(e.rule, rule.Name) }
-	if e.rule != "" && !slices.ContainsFunc(w.policies.Rules(), named) {
-		return fmt.Errorf("--rule: no rule in %s is called %s", strings.Join(paths, ", "), e.rule)
+	var rules []string
+	for _, rule := range w.policies.Rules() {
+		rules = append(rules, rule.Name)
+	}
+	if e.rule != "" && !slices.ContainsFunc(rules, func(name string) bool { return offline.NamesRule(e.rule, name) }) {
+		return fmt.Errorf("--rule: no rule in %s is called %s%s", strings.Join(paths, ", "), e.rule,
+			suggest.Hint(e.rule, rules))
 	}
 	if w.setup.Explain = true; e.operation != "" {
 		w.setup.Set["request.operation"] = e.operation

@@ -78,6 +78,9 @@ func (q *queryCommand) run(command *cobra.Command, args []string) error {
 }
 
 func (q *queryCommand) answer(out *term.Printer, expression string, data any) error {
+	if strings.HasPrefix(expression, "{{") {
+		return errors.New("leave out {{ and }}")
+	}
 	value, err := offline.Search(expression, data)
 	if err != nil {
 		return err

@@ -24,6 +24,16 @@ var _ = Describe("lint", func() {
 		Expect(pedalion("lint c.yaml -o json")).To(prints(1, `"line": 2`, `"severity": "error"`))
 	})
 
+	DescribeTable("tells how to mend",
+		func(rule, want string) {
+			writeRule(rule)
+			Expect(pedalion("lint p.yaml")).To(prints(1, want))
+		},
+		Entry("a field that is indented too little", "validate: {message: a}\npattern: {a: b}", "unknown field; indent it under validate"),
+		Entry("an operator from another language", "validate: {deny: {conditions: [{key: a, operator: ==, value: b}]}}", "use one such as Equals"),
+		Entry("a call that lacks an argument", denying("starts_with(request.name)", "true"), "incorrect number of args; see pedalion jp function starts_with"),
+	)
+
 	matching := func(resources string) string { return "validate: {deny: {}}\nmatch: [{resources: " + resources + "}]" }
 	deny := func(key, operator, value string) string {
 		return `validate: {deny: {conditions: {all: [{key: "{{ ` + key + ` }}", operator: ` + operator + `, value: ` + value + `}]}}}`
@@ -55,6 +65,17 @@ var _ = Describe("lint", func() {
 		Entry("an annotation as a wildcard", deny("request.object.metadata.annotations.a", "AnyNotIn", "[a]"), "acts as a wildcard"),
 		Entry("an element that may be passed over", loop("element.imagePullPolicy"), "{{ element.imagePullPolicy || '' }}"),
 		Entry("an empty any", "validate: {deny: {conditions: {any: []}}}", "an empty any never holds"),
+		Entry("a key without braces", `validate: {deny: {conditions: [{key: length(request.name), operator: Equals, value: 1}]}}`, `write "{{ length(request.name) }}"`),
+		Entry("a value without braces", "mutate: {patchStrategicMerge: {metadata: {labels: {a: request.namespace}}}}", `write "{{ request.namespace }}"`),
+		Entry("a token that is not closed", `validate: {deny: {}, message: "{{ request.name }"}`, "{{ has no }}"),
+		Entry("a list in braces", `validate: {foreach: [{list: "{{ request.object.spec.containers }}", deny: {}}]}`, "leave out {{ and }}"),
+		Entry("a list that starts in the resource", "validate: {foreach: [{list: spec.containers, deny: {}}]}", "request.object.spec"),
+		Entry("a misspelt field of the kind", "validate: {foreach: [{list: request.object.spec.container, deny: {}}]}", `request.object.spec has no field container; did you mean "containers"?`),
+		Entry("a misspelt field of the request", deny("request.namspace", "Equals", "a"), `did you mean "namespace"?`),
+		Entry("half an anchor", "validate: {pattern: {=(spec: {a: b}}}", "a parenthesis is missing"),
+		Entry("a misspelt kind to generate", "generate: {apiVersion: v1, kind: ConfigMpa, name: a, namespace: b}", `did you mean "ConfigMap"?`),
+		Entry("a missing namespace to generate in", "generate: {apiVersion: v1, kind: ConfigMap, name: a}", "needs a namespace"),
+		Entry("a needless one", "generate: {apiVersion: v1, kind: Namespace, name: a, namespace: b}", "leave this field out"),
 		Entry("a repeated key", "validate: {deny: {}, message: a, message: b}", `"message" is already set`),
 	)
 
@@ -64,6 +85,10 @@ var _ = Describe("lint", func() {
 			Expect(pedalion("lint p.yaml --strict")).To(prints(0, "0 warnings"))
 		},
 		Entry("custom kinds near built-in ones", matching("{kinds: [Route, Rollout, Certificate, serving.knative.dev/v1/Service]}")),
+		Entry("any field of a custom kind", deny("request.object.spec.container", "Equals", "a")+"\nmatch: [{resources: {kinds: [Pod, Task]}}]"),
+		Entry("any label", deny("request.object.metadata.labels.nmae", "Equals", "a")),
+		Entry("JMESPath without braces", "context: [{name: a, variable: {jmesPath: request.name}}]\nvalidate: {deny: {}}"),
+		Entry("CEL without braces", "validate: {cel: {expressions: [{expression: 'true', messageExpression: request.name}]}}"),
 		Entry("subresources and wildcards", matching("{kinds: [Pod/exec, apps/*/Deployment, '*Set']}")),
 		Entry("an element's field with a default", loop("element.imagePullPolicy || ''")),
 	)

@@ -35,8 +35,10 @@ func newRoot(program string) *cobra.Command {
 	root := &cobra.Command{
 		Use:          "pedalion",
 		Short:        "Test, apply, lint and explain Kyverno policies",
+		Version:      currentVersion(),
 		SilenceUsage: true,
 	}
+	root.SetFlagErrorFunc(explainFlagError)
 	if plugin, ok := strings.CutPrefix(strings.TrimSuffix(filepath.Base(program), ".exe"), "kubectl-"); ok {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl " + plugin}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -102,7 +103,7 @@ func (t *testCommand) find(command *cobra.Command, paths []string) ([]*suite.Tes
 	tests := selector.Narrow(all)
 	switch {
 	case len(all) == 0:
-		t.progress.Printf("No test yamls available\n")
+		t.progress.Printf("No test yamls available\nNo file below %s is called %s.\n", strings.Join(paths, ", "), t.fileName)
 	case len(tests) == 0:
 		t.progress.Printf("%s: the selector %s keeps no result\n", t.progress.Verdict("warning"), t.selector)
 	}

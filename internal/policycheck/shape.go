@@ -1,6 +1,7 @@
 package policycheck
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"reflect"
@@ -86,7 +87,8 @@ func (f *Findings) checkFields(object map[string]any, want reflect.Type, path *f
 			ok = f.checkShape(object[key], known.shape, path.Child(key)) && ok
 			f.checkEnum(document.String(object, key), enumFields[key], path.Child(key))
 		} else {
-			f.add(field.Forbidden(path.Child(key), "unknown field"+suggest.Hint(key, names)).WithOrigin(UnknownField))
+			hint := cmp.Or(suggest.Hint(key, names), homeOf(key, names, fields))
+			f.add(field.Forbidden(path.Child(key), "unknown field"+hint).WithOrigin(UnknownField))
 		}
 	}
 	for _, name := range names {
@@ -95,6 +97,24 @@ func (f *Findings) checkFields(object map[string]any, want reflect.Type, path *f
 		}
 	}
 	return ok
+}
+
+// homeOf returns a hint for a key that is indented too little: the siblings in which it would be known.
+func homeOf(key string, names []string, fields map[string]knownField) string {
+	var homes []string
+	for _, name := range names {
+		t := fields[name].shape
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+			t = t.Elem()
+		}
+		if t.Kind() == reflect.Struct && fieldsOf(t)[key].shape != nil {
+			homes = append(homes, name)
+		}
+	}
+	if len(homes) == 0 {
+		return ""
+	}
+	return "; indent it under " + strings.Join(homes, " or ")
 }
 
 type knownField struct {

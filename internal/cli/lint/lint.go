@@ -1,5 +1,5 @@
 // Package lint finds what is wrong with policy files, without a cluster: whatever a cluster would refuse, rules that
-// can never match, and conditions that let more through than they seem to.
+// can never match, conditions that let more through than they seem to, and slips in variables and anchors.
 package lint
 
 import (
@@ -114,13 +114,15 @@ func (l *linter) run() {
 		return
 	}
 	written := document.List(l.policy.Source.Value, "spec", "rules")
-	for i, rule := range written {
-		l.conditionsBelow(rule, field.NewPath("spec", "rules").Index(i), place{})
-	}
 	for _, rule := range l.policy.Program.Rules {
-		if rule.From == nil {
-			l.matching(rule)
+		i := slices.IndexFunc(written, func(text any) bool { return document.String(text, "name") == rule.Name })
+		if rule.From != nil || i < 0 {
+			continue
 		}
+		l.matching(rule)
+		l.conditionsBelow(written[i], rule.Path, place{})
+		l.textBelow(rule, written[i], rule.Path)
+		l.generated(document.Map(written[i], "generate"), rule.Path.Child("generate"))
 	}
 }
 

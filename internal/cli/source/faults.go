@@ -7,11 +7,16 @@ import (
 	"strings"
 )
 
-const noBreakSpace = "\u00a0"
+const (
+	noBreakSpace = "\u00a0"
+	quoteTokens  = "a value that starts with {{ must be quoted, and a Helm template rendered first"
+)
 
 var (
 	yamlFault     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unquotedToken = regexp.MustCompile(`[:-] +\{\{`)
+	unclosedQuote = regexp.MustCompile(`(?m)^[^"#\n]*[:-] +"[^"\n]*$`)
+	innerQuote    = regexp.MustCompile(`^[^"{\[]*[:-] +"[^"\\]*".*"`)
 	pastedSpace   = regexp.MustCompile(`(?m)^[ -]*(?:[\w./-]+:)?` + noBreakSpace)
 )
 
@@ -30,10 +35,19 @@ func (c Chunk) syntaxError(err error) error {
 	case pastedSpace.Match(c.text):
 		at.Line, cause = c.lineOf(pastedSpace), "a no-break space, as copied from a web page; type a plain space"
 	case strings.HasPrefix(cause, "invalid map key") && unquotedToken.Match(c.text):
-		at.Line = c.lineOf(unquotedToken)
-		cause = "a value that starts with {{ must be quoted, and a Helm template rendered first"
+		at.Line, cause = c.lineOf(unquotedToken), quoteTokens
+	case unquotedToken.MatchString(c.line(at.Line)):
+		cause = quoteTokens
 	case strings.HasPrefix(strings.TrimLeft(c.line(at.Line), " "), "\t"):
 		cause += "; indent with spaces, not tabs"
+	case unclosedQuote.Match(c.text) && c.lineOf(unclosedQuote) <= at.Line:
+		at.Line, cause = c.lineOf(unclosedQuote), cause+"; is the quote on this line closed?"
+	case innerQuote.MatchString(c.line(at.Line)):
+		cause += `; within double quotes, write \" for one`
+	case strings.HasPrefix(cause, "mapping values are not allowed"):
+		cause += `; check the indentation, and quote a value that holds ": "`
+	case strings.HasPrefix(cause, "did not find expected key"), strings.HasPrefix(cause, "did not find expected '-'"):
+		cause += "; check this line's indentation against the lines above"
 	}
 	return at.Errorf("invalid YAML: %s", cause)
 }

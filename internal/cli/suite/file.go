@@ -131,6 +131,9 @@ func asYML(name string) string { return strings.Replace(name, ".yaml", ".yml", 1
 func decodeTest(d *source.Document) (*Test, error) {
 	test := &Test{source: d}
 	if err := d.Decode(test); err != nil {
+		if kind := d.Kind(); kind != "" && kind != "Test" {
+			err = fmt.Errorf("%w\nthis is a %s, not a Test: name the folder that holds kyverno-test.yaml", err, kind)
+		}
 		return nil, err
 	}
 	if len(test.HTTPPayloads)+len(test.EnvoyPayloads) > 0 {

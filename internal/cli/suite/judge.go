@@ -164,10 +164,16 @@ func (j *judge) result(
 }
 
 func withStatus(row Row, expected *Expectation, result *offline.Result) Row {
-	if got := result.Grade(); got != expected.Result {
-		return row.fail(fmt.Sprintf("Want %s, got %s", expected.Result, got), "%s", result.Message)
+	got := result.Grade()
+	if got == expected.Result {
+		return row.pass(reasonOK)
 	}
-	return row.pass(reasonOK)
+	message := result.Message
+	grades := []offline.Status{engine.Pass, engine.Fail, offline.Warn, engine.Error, engine.Skip}
+	if !slices.Contains(grades, expected.Result) {
+		message = "result must be pass, fail, warn, error or skip"
+	}
+	return row.fail(fmt.Sprintf("Want %s, got %s", expected.Result, got), "%s", message)
 }
 
 // generated gives a row for each object of a generate rule.

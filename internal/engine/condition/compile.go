@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -102,7 +103,8 @@ func (c *compiler) value(raw any, path *field.Path) *template.Value {
 func (c *compiler) operator(name string, path *field.Path) operator {
 	found, known := operators[name]
 	if !known {
-		c.report(field.Invalid(path, name, "entered value of `operator` is invalid"+suggest.Hint(name, Operators())))
+		hint := cmp.Or(suggest.Hint(name, Operators()), "; use one such as Equals, NotEquals, AnyIn or GreaterThan")
+		c.report(field.Invalid(path, name, "entered value of `operator` is invalid"+hint))
 		return operator{newOperand, func(any, *operand) bool { return false }, "Equals"}
 	}
 	return found

@@ -1,7 +1,6 @@
 package jmespath
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -124,7 +123,7 @@ func resolve(call syntax) (function, error) {
 		return f, fmt.Errorf("unknown function: %s%s", call.text, hint)
 	}
 	if given := len(call.children); given < len(f.parameters) || given > len(f.parameters) && !f.variadic {
-		return f, errors.New("incorrect number of args")
+		return f, fmt.Errorf("incorrect number of args; see pedalion jp function %s", call.text)
 	}
 	return f, nil
 }
