@@ -92,16 +92,8 @@ func (e *Evaluation) overridden(o override) (bool, error) {
 	case o.selector == nil:
 		return true, nil
 	case isNamespace:
-		return o.selector.Matches(texts(document.Labels(e.subject.Object))), nil
+		return o.selector.Matches(document.Texts(document.Labels(e.subject.Object))), nil
 	}
 	labels, err := e.namespaceLabels()
 	return err == nil && o.selector.Matches(labels), err
-}
-
-func texts(object map[string]any) map[string]string {
-	texts := make(map[string]string, len(object))
-	for key, value := range object {
-		texts[key], _ = value.(string)
-	}
-	return texts
 }

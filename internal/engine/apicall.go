@@ -28,6 +28,22 @@ type Call struct {
 	Body []byte
 }
 
+// LiteralCall returns the call of a GlobalContextEntry, which has no variables to substitute.
+func LiteralCall(spec *kyvernov1.APICall) *Call {
+	call := &Call{Method: cmp.Or(spec.Method, http.MethodGet), Path: spec.URLPath}
+	if service := spec.Service; service != nil {
+		call.Path, call.URL, call.Headers, call.CABundle = "", service.URL, service.Headers, service.CABundle
+	}
+	if call.Method == http.MethodPost {
+		members := map[string]any{}
+		for _, member := range spec.Data {
+			members[member.Key], _ = document.From(member.Value) // It came from JSON.
+		}
+		call.Body = document.AppendJSON(nil, members)
+	}
+	return call
+}
+
 // Key is the same for two calls exactly if they ask the same thing.
 func (c *Call) Key() string { return fmt.Sprintf("%q", *c) }
 

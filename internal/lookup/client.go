@@ -30,14 +30,6 @@ func (c *Client) Get(ctx context.Context, resource Resource, namespace, name str
 		Get(c.reach(ctx), name, metav1.GetOptions{}, resource.subresources()...))
 }
 
-// GetMetadata reads an object's metadata alone.
-func (c *Client) GetMetadata(
-	ctx context.Context, resource Resource, namespace, name string,
-) (*metav1.PartialObjectMetadata, error) {
-	object, err := c.metadata(resource, namespace).Get(c.reach(ctx), name, metav1.GetOptions{})
-	return object, plainly(err)
-}
-
 // List yields the objects that fit options, reading a page at a time. An error ends the sequence.
 // An empty namespace stands for all that are within reach.
 func (c *Client) List(

@@ -127,7 +127,6 @@ var _ = Describe("the client of a policy", func() {
 		foreign := named("team-b", "settings")
 		outside := Satisfy(lookup.IsOutside)
 		Expect(tenant.Get(ctx, configMaps, "team-b", "settings")).Error().To(outside)
-		Expect(tenant.GetMetadata(ctx, configMaps, "team-b", "settings")).Error().To(outside)
 		Expect(tenant.Create(ctx, configMaps, foreign, metav1.CreateOptions{})).Error().To(outside)
 		Expect(tenant.Update(ctx, configMaps, foreign, metav1.UpdateOptions{})).Error().To(outside)
 		Expect(tenant.Apply(ctx, configMaps, foreign, metav1.ApplyOptions{})).Error().To(outside)

@@ -10,25 +10,22 @@ import (
 
 // Snapshot is the policies and exceptions at one moment. Nobody may modify what it returns.
 type Snapshot struct {
-	programs   []*engine.Program
-	byKey      map[string]*engine.Program
-	exceptions []*engine.Exception
-	byPolicy   engine.Exceptions
-	native     map[string]bool
-	plans      planCache
+	programs []*engine.Program
+	byKey    map[string]*engine.Program
+	byPolicy engine.Exceptions
+	native   map[string]bool
+	plans    planCache
 }
 
 func newSnapshot(programs []*engine.Program, exceptions []*engine.Exception, native map[string]bool) *Snapshot {
 	slices.SortFunc(programs, func(a, b *engine.Program) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
-	slices.SortFunc(exceptions, func(a, b *engine.Exception) int { return strings.Compare(a.Key, b.Key) })
 	s := &Snapshot{
-		programs:   programs,
-		byKey:      make(map[string]*engine.Program, len(programs)),
-		exceptions: exceptions,
-		byPolicy:   engine.IndexExceptions(exceptions),
-		native:     native,
+		programs: programs,
+		byKey:    make(map[string]*engine.Program, len(programs)),
+		byPolicy: engine.IndexExceptions(exceptions),
+		native:   native,
 	}
 	for _, program := range programs {
 		s.byKey[program.Key] = program
@@ -44,9 +41,6 @@ func (s *Snapshot) Program(key string) *engine.Program { return s.byKey[key] }
 
 // Exceptions returns the exceptions, filed as the engine wants them.
 func (s *Snapshot) Exceptions() engine.Exceptions { return s.byPolicy }
-
-// ExceptionList returns every exception by key, those that do not compile included.
-func (s *Snapshot) ExceptionList() []*engine.Exception { return s.exceptions }
 
 // Native reports whether the API server enforces a policy itself, as a ValidatingAdmissionPolicy.
 func (s *Snapshot) Native(program *engine.Program) bool { return s.native[program.Key] }

@@ -1,16 +1,13 @@
 package offline
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"path"
 	"strings"
 	"sync"
 
-	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/document"
@@ -60,10 +57,7 @@ func fetchGlobal(ctx context.Context, spec *kyvernov2.GlobalContextEntrySpec, cl
 		list, err := cluster.Call(ctx, http.MethodGet, listPath(r), nil)
 		return document.List(list, "items"), err
 	}
-	call, err := callOf(&spec.APICall.APICall)
-	if err != nil {
-		return nil, err
-	}
+	call := engine.LiteralCall(&spec.APICall.APICall)
 	reply, err := newCaller(&Outside{Cluster: cluster, Call: true}).Call(ctx, engine.Origin{}, call)
 	if err != nil {
 		return nil, err
@@ -80,19 +74,4 @@ func listPath(r *kyvernov2.KubernetesResource) string {
 		root = path.Join(root, "namespaces", r.Namespace)
 	}
 	return path.Join(root, r.Resource)
-}
-
-func callOf(spec *kyvernov1.APICall) (call *engine.Call, err error) {
-	call = &engine.Call{Method: cmp.Or(spec.Method, http.MethodGet), Path: spec.URLPath}
-	if service := spec.Service; service != nil {
-		call.URL, call.Headers, call.CABundle = service.URL, service.Headers, service.CABundle
-	}
-	if call.Method == http.MethodPost {
-		members := map[string]*kyvernov1.JSON{}
-		for _, member := range spec.Data {
-			members[member.Key] = member.Value
-		}
-		call.Body, err = json.Marshal(members)
-	}
-	return call, err
 }

@@ -1,14 +1,11 @@
 package globalcontext
 
 import (
-	"cmp"
 	"context"
-	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/document"
@@ -45,7 +42,7 @@ func (f *feed) poll(fetcher Fetcher, spec *kyvernov2.RepeatedAPICall) {
 }
 
 func (f *feed) round(fetcher Fetcher, spec *kyvernov2.RepeatedAPICall) *snapshot {
-	ctx, call, delays := f.entry.lifetime, callOf(&spec.APICall), attempts
+	ctx, call, delays := f.entry.lifetime, engine.LiteralCall(&spec.APICall), attempts
 	reply, err := fetcher.Fetch(ctx, engine.Origin{}, call)
 	for made := 1; err != nil && made < spec.RetryLimit && sleep(ctx, delays.Step()); made++ {
 		reply, err = fetcher.Fetch(ctx, engine.Origin{}, call)
@@ -65,21 +62,6 @@ func (f *feed) round(fetcher Fetcher, spec *kyvernov2.RepeatedAPICall) *snapshot
 	}
 	next.fetched = time.Now()
 	return next
-}
-
-func callOf(spec *kyvernov1.APICall) *engine.Call {
-	call := &engine.Call{Method: cmp.Or(spec.Method, http.MethodGet), Path: spec.URLPath}
-	if service := spec.Service; service != nil {
-		call.Path, call.URL, call.Headers, call.CABundle = "", service.URL, service.Headers, service.CABundle
-	}
-	if call.Method == http.MethodPost {
-		members := map[string]any{}
-		for _, member := range spec.Data {
-			members[member.Key], _ = document.From(member.Value) // It came from JSON.
-		}
-		call.Body = document.AppendJSON(nil, members)
-	}
-	return call
 }
 
 // sleep reports whether the time passed before ctx ended.

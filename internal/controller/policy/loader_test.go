@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -66,8 +67,11 @@ var _ = Describe("The loader", func() {
 	DescribeTable("honours the exceptions of the chosen namespace",
 		func(chosen string, want int) {
 			loader.ExceptionNamespace = chosen
-			loader.setException(&kyvernov2.PolicyException{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "x"}})
-			Expect(loader.Store.Snapshot().ExceptionList()).To(HaveLen(want))
+			exception := &kyvernov2.PolicyException{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "x"}}
+			spec := `{"exceptions": [{"policyName": "a", "ruleNames": ["*"]}], "match": {"any": [{"resources": {"kinds": ["Pod"]}}]}}`
+			Expect(json.Unmarshal([]byte(spec), &exception.Spec)).To(Succeed())
+			loader.setException(exception)
+			Expect(loader.Store.Snapshot().Exceptions()["a"]).To(HaveLen(want))
 		},
 		Entry(nil, "team", 1), Entry(nil, AllNamespaces, 1), Entry(nil, "other", 0),
 	)

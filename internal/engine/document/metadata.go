@@ -17,6 +17,15 @@ func Labels(object map[string]any) map[string]any { return Map(object["metadata"
 // Annotations returns an object's metadata.annotations.
 func Annotations(object map[string]any) map[string]any { return Map(object["metadata"], "annotations") }
 
+// Texts copies labels or annotations. A value that is no string becomes empty.
+func Texts(object map[string]any) map[string]string {
+	texts := make(map[string]string, len(object))
+	for key, value := range object {
+		texts[key], _ = value.(string)
+	}
+	return texts
+}
+
 // Kind returns an object's group, version and kind.
 func Kind(object map[string]any) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(String(object, "apiVersion"), String(object, "kind"))

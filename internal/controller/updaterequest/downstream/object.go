@@ -25,7 +25,7 @@ func RecordOf(object map[string]any) (Record, bool) {
 	if document.String(document.Labels(object), PolicyNameLabel) == "" {
 		return Record{}, false
 	}
-	record, generated := Read(texts(document.Labels(object)), texts(document.Annotations(object)))
+	record, generated := Read(document.Texts(document.Labels(object)), document.Texts(document.Annotations(object)))
 	if created, err := time.Parse(time.RFC3339, document.String(object, "metadata", "creationTimestamp")); err == nil {
 		record.Stamp.voidIfRestored(created)
 	}
@@ -115,12 +115,4 @@ func without(object map[string]any, field string, unwanted func(key string) bool
 		}
 	}
 	return document.With(object, left, "metadata", field)
-}
-
-func texts(values map[string]any) map[string]string {
-	all := make(map[string]string, len(values))
-	for key, value := range values {
-		all[key], _ = value.(string)
-	}
-	return all
 }
