@@ -4,6 +4,14 @@
 set -euo pipefail
 ldflags=$1
 shift
+: "${VERSION:?is not set; use make dist}"
+# Or tar on macOS adds a ._ file for each one's attributes.
+export COPYFILE_DISABLE=1
+
+# Compiling takes minutes, so what would fail after it fails here.
+for tool in shasum $([[ $* != *windows* ]] || echo zip); do
+  command -v "$tool" >/dev/null || { echo "make dist needs $tool." >&2; exit 1; }
+done
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
