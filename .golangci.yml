@@ -30,14 +30,18 @@ linters:
           deny:
           - {pkg: k8s.io/client-go, desc: the engine gets outside data through its own interfaces}
           - {pkg: sigs.k8s.io/controller-runtime, desc: the engine gets outside data through its own interfaces}
+          - {pkg: github.com/pedalion/pedalion/internal/policycheck, desc: imports run towards the engine}
           - {pkg: github.com/pedalion/pedalion/internal/policyset, desc: imports run towards the engine}
+          - {pkg: github.com/pedalion/pedalion/internal/settings, desc: imports run towards the engine}
           - {pkg: github.com/pedalion/pedalion/internal/lookup, desc: imports run towards the engine}
           - {pkg: github.com/pedalion/pedalion/internal/image, desc: imports run towards the engine}
           - {pkg: github.com/pedalion/pedalion/internal/telemetry, desc: imports run towards the engine}
         imports-run-one-way:
           files:
           - "**/internal/engine/**"
+          - "**/internal/policycheck/**"
           - "**/internal/policyset/**"
+          - "**/internal/settings/**"
           - "**/internal/lookup/**"
           - "**/internal/image/**"
           - "**/internal/telemetry/**"
