@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pedalion/pedalion/internal/cli/offline"
+	"github.com/pedalion/pedalion/internal/cli/source"
+	"github.com/pedalion/pedalion/internal/engine"
+	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/lookup"
+)
+
+// workload is what the inputs come to.
+type workload struct {
+	policies *offline.Policies
+	setup    offline.Setup
+	batches  iter.Seq[offline.Batch]
+	// size is the number of batches, or zero if that is unknown.
+	size func() int
+}
+
+// load reads everything but the resources, if the policies allow those to be streamed.
+// The caller closes in.remote when it is done.
+func (in *inputs) load(command *cobra.Command, policyPaths []string) (*workload, error) {
+	if err := in.check(policyPaths); err != nil {
+		return nil, err
+	}
+	ctx, reader := command.Context(), source.Reader{Stdin: command.InOrStdin()}
+	policies, err := loadPolicies(command, &in.remote, policyPaths)
+	if err != nil {
+		return nil, err
+	}
+	if len(in.payloads) > 0 && len(in.resources) == 0 {
+		policies = policies.ForPayloads(ctx)
+	}
+	w := &workload{policies: policies, size: func() int { return 0 }}
+	w.setup = offline.Setup{Policies: policies.Runnable, Outside: offline.Outside{Call: true, Images: &in.images}}
+	if err := errors.Join(in.images.Open(), in.loadRequest(reader, &w.setup)); err != nil {
+		return nil, err
+	}
+	if w.setup.Exceptions, err = offline.LoadExceptions(ctx, reader, in.exceptions...); err != nil {
+		return nil, err
+	}
+	for _, exception := range w.setup.Exceptions {
+		for _, refusal := range exception.Refusals {
+			warn(command, "%s", refusal)
+		}
+	}
+	if in.exceptionsInPolicies {
+		w.setup.Exceptions = append(w.setup.Exceptions, policies.Exceptions...)
+	} else if len(policies.Exceptions) > 0 {
+		warn(command, "exceptions among the policies are ignored without --exceptions-within-policies")
+	}
+	if in.cluster {
+		return w, in.openCluster(ctx, w)
+	}
+	return w, in.openFiles(ctx, reader, w)
+}
+
+// loadPolicies reads the policies that arguments name, and tells of documents that are none.
+func loadPolicies(command *cobra.Command, remote *source.Remote, paths []string) (*offline.Policies, error) {
+	local, err := remote.Localize(command.Context(), paths)
+	if err != nil {
+		return nil, err
+	}
+	policies, err := offline.LoadPolicies(command.Context(), source.Reader{Stdin: command.InOrStdin()}, local...)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range policies.Others {
+		warn(command, "%s: ignored, as it is not a policy", other.Position())
+	}
+	if len(policies.Runnable)+len(policies.Invalid) == 0 {
+		return nil, fmt.Errorf("no policy in %s", strings.Join(paths, ", "))
+	}
+	return policies, nil
+}
+
+// loadRequest reads what the requests are made of, beside the resources.
+func (in *inputs) loadRequest(reader source.Reader, setup *offline.Setup) (err error) {
+	setup.Set = offline.Variables{}
+	for _, assignment := range in.set {
+		name, text, found := strings.Cut(assignment, "=")
+		if !found {
+			return fmt.Errorf("--set %s: expected name=text", assignment)
+		}
+		setup.Set[strings.TrimSpace(name)] = strings.TrimSpace(text)
+	}
+	if in.userInfo != "" {
+		if setup.User, err = offline.LoadFile[offline.UserInfo](reader, in.userInfo); err != nil {
+			return err
+		}
+	}
+	if in.values == "" {
+		return nil
+	}
+	values, err := offline.LoadFile[offline.Values](reader, in.values)
+	if err != nil {
+		return err
+	}
+	setup.Values = *values
+	return values.Check()
+}
+
+func (in *inputs) openFiles(ctx context.Context, reader source.Reader, w *workload) error {
+	paths, err := in.remote.Localize(ctx, in.resources)
+	if err != nil {
+		return err
+	}
+	existing, err := offline.LoadObjects(reader, slices.Concat(in.targets, in.params, in.crds)...)
+	if err != nil {
+		return err
+	}
+	if len(in.payloads) == 0 && !in.exceptionsInResources && !slices.ContainsFunc(w.policies.Rules(), readsOthers) {
+		w.batches, w.size = offline.FromFiles(reader, paths...), func() int { return source.CountChunks(paths...) }
+		return nil
+	}
+	resources, resourcesErr := offline.LoadResources(reader, paths...)
+	payloads, payloadsErr := offline.LoadPayloads(reader, in.payloads...)
+	if err := errors.Join(resourcesErr, payloadsErr); err != nil {
+		return err
+	}
+	if resources, err = in.takeDefinitions(ctx, w, resources); err != nil {
+		return err
+	}
+	w.setup.Outside.Use(ctx, offline.NewStore(existing, offline.ObjectsOf(resources)), w.policies.Globals)
+	resources = append(resources, payloads...)
+	w.batches, w.size = offline.FromMemory(resources), func() int { return len(resources) }
+	return nil
+}
+
+// readsOthers reports whether a rule may read resources beside the one that it judges.
+func readsOthers(rule *engine.Rule) bool {
+	return len(rule.Needs.Outside) > 0 || rule.Type == engine.Generate || rule.Type == engine.MutateExisting
+}
+
+// takeDefinitions puts the exceptions and global context entries among resources to use, and returns the rest.
+func (in *inputs) takeDefinitions(
+	ctx context.Context, w *workload, resources []*offline.Resource,
+) (rest []*offline.Resource, _ error) {
+	found := &offline.Policies{}
+	for _, resource := range resources {
+		kind := resource.Source.Kind()
+		isException := kind == "PolicyException" && in.exceptionsInResources
+		if isException || kind == "GlobalContextEntry" {
+			found.Add(ctx, resource.Source)
+		}
+		if !isException {
+			rest = append(rest, resource)
+		}
+	}
+	w.setup.Exceptions = append(w.setup.Exceptions, found.Exceptions...)
+	w.policies.Globals = append(w.policies.Globals, found.Globals...)
+	return rest, found.Err()
+}
+
+func (in *inputs) openCluster(ctx context.Context, w *workload) error {
+	cluster, err := in.connection.Open(ctx)
+	if err != nil {
+		return err
+	}
+	cluster.PageSize = in.pageSize
+	if err := cluster.Serve(ctx, &w.setup.Outside, w.policies); err != nil {
+		return err
+	}
+	// Values that stand in for a ConfigMap would be overridden by the real one.
+	w.setup.Outside.ConfigMaps = in.values == "" && len(in.set) == 0
+	kinds := slices.DeleteFunc(cluster.Matched(w.policies.Runnable...), func(kind lookup.Resource) bool {
+		if kind.Namespaced {
+			return in.clusterWide && in.namespace == ""
+		}
+		return !in.clusterWide && in.namespace != ""
+	})
+	w.batches = cluster.FromCluster(ctx, kinds, in.namespace, func(object map[string]any) bool {
+		return len(in.resources) == 0 || slices.Contains(in.resources, document.Name(object))
+	})
+	return nil
+}
