@@ -13,7 +13,7 @@ import (
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
 	"github.com/pedalion/pedalion/internal/controller/updaterequest/downstream"
 	"github.com/pedalion/pedalion/internal/engine"
-	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/test/fixture"
 )
 
 func TestUpdateRequest(t *testing.T) {
@@ -21,14 +21,7 @@ func TestUpdateRequest(t *testing.T) {
 	RunSpecs(t, "UpdateRequest")
 }
 
-func parse(text string) map[string]any {
-	GinkgoHelper()
-	encoded, err := yaml.YAMLToJSON([]byte(text))
-	Expect(err).NotTo(HaveOccurred())
-	object, err := document.DecodeObject(encoded)
-	Expect(err).NotTo(HaveOccurred())
-	return object
-}
+var parse = fixture.Object
 
 // ruleWith compiles a generate rule with more fields in its filter and in its generate block.
 func ruleWith(filter, generate string) *engine.Rule {

@@ -6,11 +6,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/yaml"
 
 	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
 	"github.com/pedalion/pedalion/internal/engine/patch"
+	"github.com/pedalion/pedalion/test/fixture"
 )
 
 func TestPatch(t *testing.T) {
@@ -38,14 +38,7 @@ type applier interface {
 	Apply(object map[string]any, scope jmespath.Scope) (map[string]any, bool, error)
 }
 
-func parse(text string) map[string]any {
-	GinkgoHelper()
-	encoded, err := yaml.YAMLToJSON([]byte(text))
-	Expect(err).NotTo(HaveOccurred())
-	object, err := document.DecodeObject(encoded)
-	Expect(err).NotTo(HaveOccurred())
-	return object
-}
+var parse = fixture.Object
 
 func expectResult(p applier, before, want string) {
 	GinkgoHelper()

@@ -7,12 +7,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/yaml"
 
-	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
 	"github.com/pedalion/pedalion/internal/engine/pattern"
 	"github.com/pedalion/pedalion/internal/engine/template"
+	"github.com/pedalion/pedalion/test/fixture"
 )
 
 func TestPattern(t *testing.T) {
@@ -28,14 +27,7 @@ var (
 	}
 )
 
-func parse(text string) any {
-	GinkgoHelper()
-	encoded, err := yaml.YAMLToJSON([]byte(text))
-	Expect(err).NotTo(HaveOccurred())
-	value, err := document.Decode(encoded)
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
+var parse = fixture.Value
 
 func compile(text string) *pattern.Pattern {
 	GinkgoHelper()

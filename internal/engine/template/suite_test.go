@@ -5,10 +5,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"sigs.k8s.io/yaml"
 
-	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
+	"github.com/pedalion/pedalion/test/fixture"
 )
 
 func TestTemplate(t *testing.T) {
@@ -16,14 +15,7 @@ func TestTemplate(t *testing.T) {
 	RunSpecs(t, "Template")
 }
 
-func fromYAML(text string) any {
-	GinkgoHelper()
-	encoded, err := yaml.YAMLToJSON([]byte(text))
-	Expect(err).NotTo(HaveOccurred())
-	value, err := document.Decode(encoded)
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
+var fromYAML = fixture.Value
 
 // scope is a set of variables with a Runtime of the test's choosing.
 type scope struct {

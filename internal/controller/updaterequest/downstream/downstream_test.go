@@ -9,9 +9,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
 
-	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/test/fixture"
 )
 
 func TestDownstream(t *testing.T) {
@@ -19,14 +18,7 @@ func TestDownstream(t *testing.T) {
 	RunSpecs(t, "Downstream")
 }
 
-func parse(text string) map[string]any {
-	GinkgoHelper()
-	encoded, err := yaml.YAMLToJSON([]byte(text))
-	Expect(err).NotTo(HaveOccurred())
-	object, err := document.DecodeObject(encoded)
-	Expect(err).NotTo(HaveOccurred())
-	return object
-}
+var parse = fixture.Object
 
 func pod(name, uid string) Ref {
 	return Ref{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: name, UID: uid}
