@@ -13,6 +13,7 @@ CONFIG ?= config/default
 CONTAINER_TOOL ?= docker
 CORPUS ?= ../shared/corpus
 FUZZTIME ?= 20s
+CONCURRENT := $(addprefix ./internal/,engine policyset webhook/... controller/... lookup/... telemetry/... image/...)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export VERSION IMG BUNDLE_IMG CATALOG_IMG CONFIG
 
@@ -67,8 +68,9 @@ test-faults: build peers ## Kill, restart and disturb the manager and its contro
 test-chart: $(HELM) ## Check the Helm chart against the Kustomize manifests.
 	PATH=$(dir $(HELM)):$$PATH $(MAKE) test-integration ARGS=-ginkgo.focus=Helm
 
-test-race: peers ## Run the unit tests under the race detector.
-	$(WITH_CLUSTER) go test -vet=off -race ./internal/...
+# The detector needs every dependency compiled again, which is quicker without optimisation.
+test-race: peers ## Run the tests of the concurrent packages under the race detector.
+	$(WITH_CLUSTER) go test -vet=off -ldflags=-w -race -gcflags='all=-dwarf=false -N -l' $(CONCURRENT)
 
 fuzz: ## Run each fuzz target for FUZZTIME.
 	@grep -rHoE '^func Fuzz\w+' --include='*_test.go' api cmd internal | while IFS=': ' read -r file _ target; do \
