@@ -45,12 +45,12 @@ func read(name string) string {
 
 // knownFlags returns those of the manager and of the CLI.
 func knownFlags(ctx context.Context) []string {
-	help := read("docs/reference/flags.md")
+	known := append(found(flagName, read("docs/reference/flags.md")), foreignFlags...)
 	for _, command := range []string{"apply", "explain", "lint", "test", "impact", "report", "migrate check", "jp query"} {
 		_, output := pedalion(ctx, "", strings.Fields(command+" --help")...)
-		help += output
+		known = append(known, found(flagName, output)...)
 	}
-	return append(found(flagName, help), foreignFlags...)
+	return known
 }
 
 var _ = Describe("What is named in", func() {
