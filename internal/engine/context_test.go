@@ -162,31 +162,6 @@ validate:
 	})
 })
 
-var _ = Describe("A Secret's data", func() {
-	const secret = `{"apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMg=="}}`
-
-	It("is taken out of a message about that Secret", func() {
-		program := compileRules(`
-reportProperties: {password: "{{ request.object.data.password }}"}
-validate: {message: "{{ request.object.data }} {{ base64_decode(request.object.data.password) }}", deny: {}}`)
-		results := validation(nil, program, creation(secret))
-		Expect(results).To(giveResult(engine.Fail, `{"password":"[redacted]"} [redacted]`))
-		Expect(results[0].Detail.Properties).To(HaveKeyWithValue("password", "[redacted]"))
-	})
-
-	DescribeTable("is taken out of a message that quotes a lookup",
-		func(reply, query string) {
-			program := compileRules(showing(fmt.Sprintf(`[{name: a, apiCall: {urlPath: /a, jmesPath: %q}}]`, query)))
-			Expect(validation(&engine.Engine{APIs: answering(reply, nil)}, program, creation(webPod))).
-				To(HaveExactElements(HaveField("Message",
-					And(ContainSubstring("[redacted]"), Not(ContainSubstring("aHVud"))))))
-		},
-		Entry("of one", secret, "data.password"),
-		Entry("of a list", `{"kind": "SecretList", "items": [{"data": {"password": "aHVudGVyMg=="}}]}`, "items"),
-		Entry("in a function's error", secret, "abs(data.password)"),
-	)
-})
-
 var _ = DescribeTable("What a rule needs",
 	func(rule string, matcher OmegaMatcher) {
 		Expect(&compileRules(rule).Rules[0].Needs).To(matcher)

@@ -22,6 +22,7 @@ type Evaluation struct {
 	settings   Settings
 	runtime    jmespath.Runtime
 	lookups    *lookups
+	secrets    *secrets // nil until a Secret is seen
 	view
 
 	// These belong to the rule that is running.
@@ -29,7 +30,6 @@ type Evaluation struct {
 	origin   Origin
 	elements int
 	loaded   int64
-	secrets  []map[string]any
 }
 
 // view is the request as rules see it now.
@@ -64,6 +64,7 @@ func (g *Engine) Begin(ctx context.Context, request *Request, exceptions Excepti
 		User:            request.User,
 		NamespaceLabels: e.namespaceLabels,
 	}
+	e.noteRequest(request.OldObject)
 	e.setObject(request.Object)
 	e.fields = request.Fields
 	return e
@@ -80,6 +81,7 @@ func (e *Evaluation) Continue(ctx context.Context) { e.runtime.Context = ctx }
 
 func (e *Evaluation) setObject(object map[string]any) {
 	e.object, e.fields, e.images = object, nil, nil
+	e.noteRequest(object)
 	if object == nil {
 		object = e.request.OldObject
 	}

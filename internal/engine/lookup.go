@@ -151,8 +151,7 @@ func (g *globalEntry) load(e *Evaluation, scope jmespath.Scope) (any, error) {
 	if err != nil {
 		return nil, failure(err, "failed to marshal APICall data for context entry %s", g.entry)
 	}
-	e.noteSecrets(value)
-	return narrow(value, g.query, scope)
+	return narrow(e.noteGlobal(value), g.query, scope)
 }
 
 type registryEntry struct {

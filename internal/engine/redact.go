@@ -2,44 +2,99 @@ package engine
 
 import (
 	"bytes"
-	"encoding/base64"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 
-	"github.com/pedalion/pedalion/internal/engine/document"
+	"github.com/pedalion/pedalion/internal/engine/cel"
+	"github.com/pedalion/pedalion/internal/engine/jmespath"
 )
 
 // Messages reach reports, events, logs and notifications, so a Secret's data is taken out of them here, once.
 
 const (
 	redacted = "[redacted]"
-	// Shorter values occur in any message by chance, and hiding them there would only give them away.
-	minSecretLength = 4
+	withheld = "[redacted: there is too much of Secrets' data to look for in this text]"
 )
 
 // noteSecrets remembers the Secrets in an object, a list or an API server's List that a rule has read.
 func (e *Evaluation) noteSecrets(value any) {
-	items, _ := value.([]any)
-	switch document.String(value, "kind") {
-	case "Secret":
-		e.secrets = append(e.secrets, document.Map(value))
-	case "SecretList":
-		for _, item := range document.List(value, "items") {
-			e.secrets = append(e.secrets, document.Map(item))
-		}
-	default:
-		if len(items) > 0 && document.String(items[0], "kind") == "Secret" {
-			for _, item := range items {
-				e.secrets = append(e.secrets, document.Map(item))
-			}
-		}
+	if len(secretsIn(value)) > 0 {
+		e.trackSecrets().note(value)
 	}
 }
 
+// trackSecrets starts to follow function calls, which an evaluation without Secrets does not pay for.
+func (e *Evaluation) trackSecrets() *secrets {
+	if e.secrets == nil {
+		e.secrets = newSecrets()
+		e.runtime.Called = e.secrets.derive
+	}
+	return e.secrets
+}
+
+// noteRequest remembers a version of the request's object, if that is a Secret.
+func (e *Evaluation) noteRequest(object map[string]any) {
+	if e.request.Kind == secretKind && object != nil {
+		e.trackSecrets().note(object)
+	}
+}
+
+// separateSecrets gives a copy of an evaluation a record of its own, so that it can run beside the original.
+func (e *Evaluation) separateSecrets() {
+	if shared := e.secrets; shared != nil {
+		e.secrets = nil
+		e.trackSecrets().merge(shared)
+	}
+}
+
+// paramNoter remembers the Secrets among a CEL rule's parameters.
+type paramNoter struct {
+	cel.Cluster
+	evaluation *Evaluation
+}
+
+func (n paramNoter) Params(ctx context.Context, query cel.ParamQuery) ([]map[string]any, error) {
+	params, err := n.Cluster.Params(ctx, query)
+	for _, param := range params {
+		n.evaluation.noteSecrets(param)
+	}
+	return params, err
+}
+
+// projection is a view of Secrets, in which their data can no longer be told by its place.
+type projection struct {
+	value   any
+	secrets *secrets
+}
+
+// Project evaluates a projection of a global context entry, for a GlobalReader to return.
+// If the data holds Secrets, the result is opaque, and brings along what messages must not quote.
+func Project(expression *jmespath.Expression, data any) (any, error) {
+	var e Evaluation
+	e.noteSecrets(data)
+	value, err := expression.Search(data, (*requestScope)(&e))
+	if value == nil || err != nil || e.secrets == nil {
+		return value, err
+	}
+	return projection{value, e.secrets}, nil
+}
+
+// noteGlobal remembers the Secrets in, or behind, what a GlobalReader returned, and gives the document.
+func (e *Evaluation) noteGlobal(value any) any {
+	if view, ok := value.(projection); ok {
+		e.trackSecrets().note(view.secrets)
+		return view.value
+	}
+	e.noteSecrets(value)
+	return value
+}
+
 func (e *Evaluation) redact(verdict *Verdict) {
-	if len(e.secrets) == 0 && e.request.Kind != secretKind {
+	if e.secrets == nil {
 		return
 	}
 	// No variable goes into the message of a pass.
@@ -57,8 +112,8 @@ func (e *Evaluation) redact(verdict *Verdict) {
 // Redact returns err without the data of the Secrets that the evaluation has seen.
 // It is for errors that quote what a rule made, such as the API server's refusal of a generated object.
 func (e *Evaluation) Redact(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || e.secrets == nil {
+		return err
 	}
 	if text := e.withoutSecrets(err.Error()); text != err.Error() {
 		return errors.New(text)
@@ -67,50 +122,23 @@ func (e *Evaluation) Redact(err error) error {
 }
 
 func (e *Evaluation) withoutSecrets(text string) string {
-	secrets := e.secrets
-	if e.request.Kind == secretKind {
-		secrets = append(slices.Clip(secrets), e.object, e.request.Object, e.request.OldObject)
+	quoted, sure := e.secrets.quotedIn(text)
+	if !sure {
+		return withheld
 	}
-	var quoted []string
-	for _, secret := range secrets {
-		for _, value := range secretValues(secret) {
-			if len(value) >= minSecretLength && strings.Contains(text, value) && !e.public(value) {
-				quoted = append(quoted, value)
-			}
-		}
+	if len(quoted) == 0 {
+		return text
+	}
+	var public []byte // the running rule's own text, which anyone may read
+	if e.rule != nil {
+		public, _ = json.Marshal(e.rule.Spec)
 	}
 	// The longest go first, since one value may hold another.
-	slices.SortFunc(quoted, func(a, b string) int { return len(b) - len(a) })
+	slices.SortFunc(quoted, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	for _, value := range quoted {
-		text = strings.ReplaceAll(text, value, redacted)
-	}
-	return text
-}
-
-// public reports whether a value is part of the running rule's own text, which anyone may read.
-func (e *Evaluation) public(value string) bool {
-	if e.rule == nil {
-		return false
-	}
-	text, _ := json.Marshal(e.rule.Spec)
-	return bytes.Contains(text, []byte(value))
-}
-
-// secretValues lists a Secret's values in each form that a message may quote: encoded, decoded and inside JSON.
-func secretValues(secret map[string]any) []string {
-	values := []string{document.String(document.Annotations(secret), "kubectl.kubernetes.io/last-applied-configuration")}
-	for _, value := range document.Map(secret, "stringData") {
-		values = append(values, document.String(value))
-	}
-	for _, value := range document.Map(secret, "data") {
-		encoded := document.String(value)
-		decoded, _ := base64.StdEncoding.DecodeString(encoded)
-		values = append(values, encoded, strings.TrimSpace(string(decoded)))
-	}
-	for _, value := range values {
-		if escaped := document.AppendString(nil, value); len(escaped) > len(value)+2 {
-			values = append(values, string(escaped[1:len(escaped)-1]))
+		if !bytes.Contains(public, []byte(value)) {
+			text = strings.ReplaceAll(text, value, redacted)
 		}
 	}
-	return values
+	return text
 }

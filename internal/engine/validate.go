@@ -116,7 +116,8 @@ func (e *Evaluation) startWaiting(rules []*Rule, actions Actions) []chan Result 
 	started, slots := make([]chan Result, len(rules)), make(chan struct{}, maxWaiting)
 	for _, i := range waiting {
 		fork, done := *e, make(chan Result, 1)
-		fork.secrets, started[i] = nil, done
+		fork.separateSecrets()
+		started[i] = done
 		slots <- struct{}{}
 		go func() {
 			done <- fork.validateRule(rules[i], actions)

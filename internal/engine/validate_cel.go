@@ -22,6 +22,9 @@ func (v *celValidator) validate(e *Evaluation, _ jmespath.Scope, _ map[string]an
 	if e.engine.CEL != nil {
 		cluster = e.engine.CEL(e.origin)
 	}
+	if cluster != nil && e.rule.Needs.Waits {
+		cluster = paramNoter{cluster, e}
+	}
 	outcome := v.compiled.Validate(e.runtime.Context, e.celInput(cluster))
 	verdict := Verdict{Message: outcome.Message}
 	switch outcome.Status {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
+	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
 	"github.com/pedalion/pedalion/internal/lookup"
 )
@@ -95,7 +96,7 @@ func (e *entry) newSnapshot(data func() any) *snapshot {
 	s := &snapshot{views: map[string]func() (any, error){"": func() (any, error) { return data(), nil }}}
 	for name, expression := range e.projections {
 		s.views[name] = sync.OnceValues(func() (any, error) {
-			value, err := expression.Search(data(), nil)
+			value, err := engine.Project(expression, data())
 			switch {
 			case err == nil:
 				return value, nil

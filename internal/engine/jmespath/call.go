@@ -202,6 +202,9 @@ func (c *call) invoke(current any, e *evaluation, base int) (any, error) {
 	if text, isString := result.(string); isString && err == nil {
 		err = e.reserve(len(text))
 	}
+	if called := e.runtime().Called; called != nil && err == nil && len(a) > 0 {
+		called(c.name, a, result)
+	}
 	return result, err
 }
 

@@ -32,6 +32,8 @@ type Runtime struct {
 	Deleting bool
 	// Trace, if set, is told the value of each {{ }} token.
 	Trace func(expression string, value any, err error)
+	// Called, if set, is told the result of each function. It must not keep the list of arguments.
+	Called func(function string, arguments []any, result any)
 }
 
 func (r *Runtime) context() context.Context {

@@ -10,7 +10,6 @@ package template
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -185,7 +184,7 @@ func (e *NotStringError) Error() string {
 	const shown = 80
 	text := jmespath.Text(e.Value)
 	if len(text) > shown {
-		text = strconv.Quote(text[:shown]) + "..."
+		text = "a list or an object" // Not its start: redaction would not know a Secret's value that is cut short.
 	}
 	return "expected a string, got " + text
 }
