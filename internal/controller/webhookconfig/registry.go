@@ -97,6 +97,7 @@ func (r *Registry) plan(snapshot *policyset.Snapshot, served []lookup.Resource) 
 		}
 		policies = append(policies, p)
 	}
+	applyQuotas(policies)
 	return policies
 }
 
