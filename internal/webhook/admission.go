@@ -173,10 +173,23 @@ func (a *admission) finish() {
 		defer a.load.release(a.size)
 		ctx, cancel := context.WithTimeout(context.Background(), auditTimeout)
 		defer cancel()
-		a.evaluation.Continue(ctx)
-		a.audit(a.plan.AuditLater)
+		a.auditLate(ctx)
 		a.observe()
 	}()
+}
+
+// auditLate runs the Audit rules after the reply. A tenant's take turns, apart from the requests that wait.
+func (a *admission) auditLate(ctx context.Context) {
+	if slices.ContainsFunc(a.plan.AuditLater, func(rule *engine.Rule) bool { return rule.Program.Namespace != "" }) {
+		endTurn, err := a.load.takeTurn(ctx, auditsOf(a.request.Namespace), a.size, a.plan.Waits)
+		if err != nil {
+			a.Metrics.Dropped("audit")
+			return
+		}
+		defer endTurn()
+	}
+	a.evaluation.Continue(ctx)
+	a.audit(a.plan.AuditLater)
 }
 
 func (a *admission) observe() { a.Observer.Admitted(a.request, a.results, a.allowed()) }

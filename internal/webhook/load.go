@@ -41,6 +41,9 @@ type tenant struct {
 
 func tenantCores() int { return max(1, runtime.GOMAXPROCS(0)/2) }
 
+// auditsOf is the name under which a namespace's late audits take their turns.
+func auditsOf(namespace string) string { return namespace + "/audits" }
+
 func (l *load) acquire(size int64) error {
 	if l.bytes.Add(size+requestOverhead) > maxLoad {
 		l.release(size)
