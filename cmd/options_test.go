@@ -34,6 +34,18 @@ var _ = Describe("the flags", func() {
 		Entry(nil, "metricsPort"), Entry(nil, "disableMetrics"), Entry(nil, "loggingFormat"),
 	)
 
+	DescribeTable("are safe by default",
+		func(name, want string) {
+			flags := newFlagSet()
+			for _, part := range parts() {
+				part.bindFlags(flags)
+			}
+			Expect(flags.Lookup(name).DefValue).To(Equal(want))
+		},
+		Entry(nil, "max-api-call-response-length", "2000000"), Entry(nil, "api-call-timeout", "30s"),
+		Entry(nil, "allow-namespaced-service-calls", "false"), Entry(nil, "allowed-networks", "[]"),
+	)
+
 	DescribeTable("are checked before anything starts",
 		func(ctx context.Context, arg, want string) {
 			Expect(run(ctx, []string{arg})).To(MatchError(ContainSubstring(want)))

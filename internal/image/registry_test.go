@@ -136,16 +136,16 @@ var _ = Describe("The registry", func() {
 		Expect(verify(entry(attestors(throttled, key(signing.NewKey()))))).To(failWith("no matching signatures"))
 	})
 
-	It("gives an error for an oversized manifest", func() {
+	DescribeTable("gives an error for an oversized manifest", func(size int, limit string) {
 		registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 			if strings.HasSuffix(r.URL.Path, ".sig") {
-				_, _ = w.Write(bytes.Repeat([]byte(" "), 11<<20))
+				_, _ = w.Write(bytes.Repeat([]byte(" "), size))
 				return true
 			}
 			return false
 		})
-		Expect(verify(rule)).To(errorWith("larger than the limit"))
-	})
+		Expect(verify(rule)).To(errorWith("larger than the limit of " + limit))
+	}, Entry(nil, 5<<20, "4 MiB"), Entry(nil, 11<<20, "10 MiB"))
 
 	It("gives an error for an oversized attestation", func() {
 		app.Attach(signing.Artifact{Suffix: ".att", Layers: []signing.Layer{{Content: make([]byte, 11<<20)}}})

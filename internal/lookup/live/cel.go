@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/cel"
@@ -63,10 +63,10 @@ func (c celCluster) Params(ctx context.Context, query cel.ParamQuery) ([]map[str
 	} else {
 		param, err = c.source.account.For(c.from.Namespace).Get(ctx, resource, query.Namespace, query.Name)
 	}
-	if apierrors.IsNotFound(err) {
-		return nil, nil
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
 	}
-	return []map[string]any{param}, err
+	return []map[string]any{param}, nil
 }
 
 func (c celCluster) selected(

@@ -2,6 +2,7 @@ package outbound_test
 
 import (
 	"encoding/pem"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -43,6 +44,8 @@ var _ = DescribeTable("CheckAddress",
 	Entry("denies link-local", "169.254.169.254", "", "", denied),
 	Entry("denies link-local with a zone", "fe80::1%eth0", "", "", denied),
 	Entry("denies metadata over IPv6", "fd00:ec2::254", "", "", denied),
+	Entry("denies the unspecified address over IPv6", "::", "", "", denied),
+	Entry("denies Alibaba Cloud's metadata", "100.100.100.200", "", "", denied),
 	Entry("sees through an IPv4-mapped address", "::ffff:169.254.169.254", "", "", denied),
 	Entry("sees through NAT64", "64:ff9b::a9fe:a9fe", "", "", denied),
 	Entry("allows loopback when it is named", "127.0.0.1", "127.0.0.0/8", "", Succeed()),
@@ -101,6 +104,21 @@ var _ = Describe("Client", func() {
 		rules := outbound.Workstation()
 		rules.DeniedHosts = []string{"localhost"}
 		Expect(get(outbound.New(rules).HTTP(), front.URL)).To(denied)
+		Expect(calls.Load()).To(BeZero())
+	})
+
+	It("checks the address that a redirect leads to", func() {
+		listener, err := net.Listen("tcp", "127.0.0.2:0")
+		if err != nil {
+			Skip("this system has only one loopback address")
+		}
+		front := &httptest.Server{
+			Listener: listener, Config: &http.Server{Handler: http.RedirectHandler(target.URL, http.StatusFound)},
+		}
+		front.Start()
+		defer front.Close()
+		err = get(outbound.New(outbound.Rules{AllowedNetworks: networks("127.0.0.2")}).HTTP(), front.URL)
+		Expect(err).To(MatchError(ContainSubstring("127.0.0.1 is a loopback")))
 		Expect(calls.Load()).To(BeZero())
 	})
 
