@@ -153,13 +153,13 @@ validate: {pattern: {kind: "{{ a }}"}}`),
 		rule := `validate: {pattern: {kind: "{{ a }}"}}
 context:
 - {name: a, variable: {jmesPath: request.object}}` +
-			strings.Repeat("\n"+`- {name: a, variable: {value: ["{{ a }}", "{{ a }}"]}}`, 60)
+			strings.Repeat("\n"+`- {name: a, variable: {value: ["{{ a }}", "{{ a }}"]}}`, 12)
 		Expect(validation(nil, compileRules(rule), large())).To(giveResult(engine.Error, HaveSuffix("32 MiB of data")))
 	})
 
 	It("stop nested loops", func() {
 		program := compileRules(`
-context: [{name: letters, variable: {jmesPath: "split(request.object.data.text, '')"}}]
+context: [{name: letters, variable: {jmesPath: "split(request.object.data.text, '')[:1001]"}}]
 validate: {foreach: [{list: letters, foreach: [{list: letters, deny: {conditions: {any: []}}}]}]}`)
 		Expect(validation(nil, program, large())).To(giveResult(engine.Error, HaveSuffix("limit of 1000000 elements")))
 	})

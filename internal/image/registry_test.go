@@ -149,7 +149,8 @@ var _ = Describe("The registry", func() {
 
 	It("gives an error for an oversized attestation", func() {
 		app.Attach(signing.Artifact{Suffix: ".att", Layers: []signing.Layer{{Content: make([]byte, 11<<20)}}})
-		Expect(verify(entry(attestation(attestors(key(signer)))))).To(errorWith("larger than the limit of 10 MiB"))
+		Expect(verify(entry(attestation(attestors(key(signer)))))).
+			To(And(errorWith("the blob "), errorWith("larger than the limit of 10 MiB")))
 	})
 
 	DescribeTable("cannot have another server's reply quoted", func(code int) {
@@ -230,7 +231,7 @@ var _ = Describe("The registry", func() {
 		})
 
 		It("gives a namespaced Policy its own Secrets, and neither the operator's nor what they fetched", func(ctx SpecContext) {
-			secrets["kyverno/pull"], options.PullSecrets = pull, []string{"pull"}
+			secrets["kyverno/pull"], options.PullSecrets = pull, []string{"kyverno/pull"}
 			restart()
 			Expect(verify(rule)).To(pass())
 			Expect(asTenant(ctx, rule)).To(failWith("401"))

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -74,7 +75,13 @@ second:
 	})
 
 	It("stops at the API server's deadline", func() {
-		f.Engine.APIs = service(func(ctx context.Context) ([]byte, error) { <-ctx.Done(); return nil, ctx.Err() })
+		f.Engine.APIs = service(func(ctx context.Context) ([]byte, error) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(5 * time.Second):
+			}
+			return nil, ctx.Err()
+		})
 		f.policy("", "slow", askOutside+`validate: {failureAction: Enforce, `+denyIfX+`}`, "")
 		Expect(f.ask("/validate/fail?timeout=20ms", "").Result.Message).To(ContainSubstring("deadline"))
 	})

@@ -59,7 +59,9 @@ var _ = Describe("a request that gets no verdict", func() {
 		Expect(f.ask("/validate/fail", "namespace: blog").Allowed).To(BeTrue())
 
 		By("refusing more than its share of the load")
-		_, err := f.load.takeTurn(ctx, "shop", maxTenantLoad, false)
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		_, err := f.load.takeTurn(ended, "shop", maxTenantLoad, false)
 		Expect(err).To(MatchError(ContainSubstring("overloaded")))
 	})
 })

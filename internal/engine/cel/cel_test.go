@@ -2,6 +2,7 @@ package cel_test
 
 import (
 	"context"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -118,8 +119,8 @@ var _ = Describe("a Validator", func() {
 	})
 
 	It("stops an expression that costs too much", func() {
-		Expect(validate(expression(`lists.range(2000).all(a, lists.range(2000).all(b, true))`)).Message).
-			To(ContainSubstring("cost limit exceeded"))
+		text := "'" + strings.Repeat("x", 11_000) + "'" // A search costs a hundredth of the product of the lengths.
+		Expect(validate(expression(text + ".contains(" + text + ")")).Message).To(ContainSubstring("cost limit exceeded"))
 	})
 
 	It("skips when a precondition is false, even if another fails", func() {

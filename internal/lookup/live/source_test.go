@@ -159,5 +159,5 @@ var _ = Describe("A Source", func() {
 	It("limits the wait for a reply", func(ctx context.Context) {
 		shared.Timeout = time.Millisecond
 		Expect(source.Fetch(ctx, cluster, path("/slow"))).Error().To(MatchError(context.DeadlineExceeded))
-	}, SpecTimeout(time.Minute))
+	}, SpecTimeout(10*time.Second))
 })
