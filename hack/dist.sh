@@ -19,12 +19,23 @@ mkdir -p dist
 dist=$PWD/dist
 archives=()
 
+# notices prints the licences and notices of Go and of the modules that are linked in.
+notices() {
+  { echo "Go $(go env GOROOT)"
+    go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/pedalion | sort -u
+  } | while read -r module folder; do
+    printf '\n==== %s\n\n' "$module"
+    find "$folder/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +
+  done
+}
+
 for platform; do
   export CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/}
   name=pedalion_${VERSION}_${GOOS}_$GOARCH
   echo "Building $name"
   go build -trimpath -ldflags "$ldflags" -o "$stage/$name/" ./cmd/pedalion
   cp LICENSE README.md "$stage/$name"
+  notices >"$stage/$name/THIRD-PARTY-NOTICES"
   if [[ $GOOS == windows ]]; then
     archives+=("$name.zip")
     rm -f "$dist/$name.zip"
