@@ -50,9 +50,14 @@ func (c *compiler) validation(path *field.Path) {
 			return
 		}
 		c.rule.validator = c.simpleValidator(spec.Pattern, spec.AnyPattern, spec.Deny, words, path)
+		if c.rule.validator == nil {
+			c.fault(field.Required(path,
+				"one of pattern, anyPattern, deny, foreach, podSecurity, cel, expression and manifests"))
+		}
 	}
 }
 
+// simpleValidator returns nil if none of the three is given.
 func (c *compiler) simpleValidator(
 	pattern, anyPattern *kyvernov1.JSON, deny *kyvernov1.Deny, words *wording, path *field.Path,
 ) validator {
@@ -64,7 +69,6 @@ func (c *compiler) simpleValidator(
 	case anyPattern != nil:
 		return c.anyPatternValidator(anyPattern, words, path.Child("anyPattern"))
 	default:
-		c.fault(field.Required(path, "one of pattern, anyPattern, deny, foreach, podSecurity, cel, expression and manifests"))
 		return nil
 	}
 }

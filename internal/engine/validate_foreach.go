@@ -34,6 +34,9 @@ func (c *compiler) forEachValidator(
 			continue
 		}
 		loops[i].body = c.simpleValidator(entry.Pattern, entry.AnyPattern, entry.Deny, words, at)
+		if loops[i].body == nil {
+			c.fault(field.Required(at, "one of pattern, anyPattern, deny and foreach"))
+		}
 	}
 	return loops
 }

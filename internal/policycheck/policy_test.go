@@ -121,6 +121,8 @@ var _ = Describe("checking a policy", func() {
 		Entry(nil, pods+secret+`, data: {a: b}, clone: {name: c}}`, refuse("data and clone")),
 		Entry(nil, pods+secret+`, uid: "1"}`, warn("generate.uid: has no effect")),
 		Entry(nil, pods+`mutate: {targets: [{apiVersion: v1, name: a}], patchStrategicMerge: {a: b}}`, refuse("kind: Required")),
+		Entry(nil, pods+`mutate: {targets: [{apiVersion: v1, kind: Secret}]}`, warn("each target gives an error")),
+		Entry(nil, pods+`validate: {foreach: [list: a]}`, refuse("one of pattern, anyPattern, deny and foreach")),
 		Entry(nil, pods+`validate: {cel: {}}`, warn("everything passes")),
 	)
 

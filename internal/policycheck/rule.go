@@ -102,6 +102,9 @@ func (r *ruleCheck) checkMutate(m *kyvernov1.Mutation, path *field.Path) {
 	if r.mutatesExisting() && len(m.Targets) == 0 {
 		r.require(path.Child("targets"), "mutateExistingOnPolicyUpdate needs targets")
 	}
+	if len(m.Targets) > 0 && m.PatchStrategicMerge == nil && m.PatchesJSON6902 == "" && len(m.ForEach) == 0 {
+		r.warn(path, "has no patchStrategicMerge, patchesJson6902 or foreach, so each target gives an error")
+	}
 	for i, target := range m.Targets {
 		if target.Kind == "" {
 			r.require(path.Child("targets").Index(i).Child("kind"), "")
