@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"unicode/utf8"
 )
 
 // MaxDepth is how deeply a document may nest.
@@ -19,6 +20,10 @@ func Decode(text []byte) (any, error) { return DecodeString(string(text)) }
 func DecodeString(text string) (any, error) { return decode(text, nil) }
 
 func decode(text string, loan *Loan) (any, error) {
+	if !utf8.ValidString(text) {
+		// As in encoding/json, each stray byte becomes U+FFFD. Rules must judge what a later reader would see.
+		text = string([]rune(text))
+	}
 	d := decoders.Get().(*decoder)
 	defer d.release()
 	d.text, d.at, d.loan = text, 0, loan

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -91,11 +90,12 @@ var _ = Describe("documents", func() {
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
 		`{"a":[1,-2.5e3,true,null,"<\u2028\n\\"],"b":{}}`, `[1,]`, `{"a" 1}`, `-`, `1e999`, "\"\x01\"", `"\x"`, ` [ ] `, "1\x00",
+		"{\"\x93\":\"a\xff\xfe\"}",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if !utf8.ValidString(text) || len(text) > document.MaxDepth {
+		if len(text) > document.MaxDepth {
 			t.Skip()
 		}
 		var want any
