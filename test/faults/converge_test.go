@@ -153,6 +153,16 @@ var _ = Describe("The manager converges", Ordered, ContinueOnFailure, func() {
 		Entry("a 500 although its write was done", http.StatusInternalServerError, true, true),
 	)
 
+	It("when its attempts to store work are never answered", func(ctx SpecContext) {
+		api.during(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/updaterequests") {
+				<-r.Context().Done()
+			} else {
+				next.ServeHTTP(w, r)
+			}
+		}, func() { changeAtOnce(ctx) })
+	})
+
 	It("when an aggregated API is unavailable, also as it starts", func(ctx SpecContext) {
 		broken := object(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.broken.example.com},
 			spec: {group: broken.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100,

@@ -32,6 +32,8 @@ import (
 const (
 	// storeTimeout keeps a slow API server from turning generation into a webhook timeout, and so into a verdict.
 	storeTimeout = 3 * time.Second
+	// retryTimeout keeps one request that is never answered from holding up all that wait behind it.
+	retryTimeout = 20 * time.Second
 	// unstoredLimit bounds the requests that wait in memory for the API server to take them.
 	unstoredLimit = 1000
 	// mergedAllowance is how many times the threshold may be filled with merged requests, which do not repeat.
@@ -142,7 +144,9 @@ func (q *Queue) Start(ctx context.Context) error {
 func (q *Queue) insist(ctx context.Context, d *draft) {
 	pause := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Steps: 6}.DelayFunc()
 	_ = pause.Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		err := q.store(ctx, d)
+		attempt, cancel := context.WithTimeout(ctx, retryTimeout)
+		defer cancel()
+		err := q.store(attempt, d)
 		if err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Could not store an UpdateRequest", "policy", d.Spec.Policy)
 		}
