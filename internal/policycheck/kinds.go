@@ -51,7 +51,11 @@ func (c clusterCheck) checkKinds(ctx context.Context, filters []match.Filter) (n
 			if c.namespace != "" && isClusterScoped(resources) {
 				c.forbidClusterScoped(entry, path)
 			}
-			if isScanned && c.served.isSubresource(ctx, entry, resources) {
+			kind, _ := match.ParseKind(entry)
+			if len(resources) == 0 && !wildcard.Has(entry) {
+				c.forbidBody(ctx, kind, path)
+			}
+			if isScanned && kind.Subresource != "" {
 				c.forbid(path, "background scans cannot see the subresource %s; set spec.background=false", entry)
 			}
 			if !wildcard.Has(entry) {
@@ -60,6 +64,13 @@ func (c clusterCheck) checkKinds(ctx context.Context, filters []match.Filter) (n
 		}
 	}
 	return named
+}
+
+// forbidBody refuses a kind that is only ever sent to a subresource. Waiting for it to be served would be in vain.
+func (c clusterCheck) forbidBody(ctx context.Context, kind match.Kind, path *field.Path) {
+	if carriers := c.served.carriersOf(ctx, kind); len(carriers) > 0 {
+		c.forbid(path, "%s never matches; name the subresource: %s", kind.Kind, strings.Join(carriers, ", "))
+	}
 }
 
 func (f *Findings) forbidClusterScoped(kind string, path *field.Path) {

@@ -61,12 +61,15 @@ func fitting(all []lookup.Resource, kind match.Kind) []lookup.Resource {
 	return found
 }
 
-// isSubresource reports whether an entry of kinds names a subresource, served or not, or only the body of one,
-// as Scale does. resources is what the entry resolves to.
-func (s *served) isSubresource(ctx context.Context, entry string, resources []lookup.Resource) bool {
-	kind, _ := match.ParseKind(entry)
-	isBody := func(r lookup.Resource) bool { return r.Subresource != "" && kind.Fits(r.BodyKind, "") }
-	return kind.Subresource != "" || len(resources) == 0 && slices.ContainsFunc(s.cluster.Resources(ctx, false), isBody)
+// carriersOf names the subresources whose requests carry a kind, as Deployment/scale carries a Scale.
+func (s *served) carriersOf(ctx context.Context, kind match.Kind) (names []string) {
+	for _, r := range s.cluster.Resources(ctx, false) {
+		if r.Subresource != "" && kind.Fits(r.BodyKind, "") {
+			names = append(names, r.Kind.Kind+"/"+r.Subresource)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // hint suggests the served kind that an unknown entry was meant to be.
