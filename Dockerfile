@@ -1,5 +1,8 @@
 FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build
-ARG TARGETOS TARGETARCH VERSION=dev
+# One to a line: older Buildah reads only the first of several.
+ARG TARGETOS
+ARG TARGETARCH
+ARG VERSION=dev
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
