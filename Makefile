@@ -34,6 +34,9 @@ CONTROLLER_GEN ?= $(BIN)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 CHAINSAW ?= $(BIN)/chainsaw-$(CHAINSAW_VERSION)
 GOLANGCI_LINT ?= $(BIN)/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 HELM ?= $(BIN)/helm-$(HELM_VERSION)/helm
+# The linter's cache remembers findings by content, with the path they had. Shared among checkouts, it would point
+# into another one, and findings in generated files would no longer be recognised as such.
+export GOLANGCI_LINT_CACHE := $(BIN)/lint-cache
 PEERS := $(BIN)/peers
 export PATH := $(PATH):$(PEERS)/bin
 
