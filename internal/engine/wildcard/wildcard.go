@@ -18,9 +18,13 @@ func MatchAny(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, text) })
 }
 
-// maxSearched is the longest run between two stars in which ? is a wildcard. Such a run is tried at each position of
-// the text, and a request can supply both, so without a bound the time would be quadratic.
-const maxSearched = 128
+// A run with ? between two stars is tried at each position of the text. A request can supply both, so the search may
+// compare only this many bytes for each position that it tries, after a head start. Then ? stands for itself.
+// It takes a long run that nearly matches in many places to get there.
+const (
+	bytesPerPosition = 128
+	headStart        = 64 << 10
+)
 
 // Match reports whether pattern matches text, in time that is linear in their lengths.
 func Match(pattern, text string) bool {
@@ -28,47 +32,50 @@ func Match(pattern, text string) bool {
 	if !ok || pattern == "" {
 		return ok && text == ""
 	}
+	allowance := headStart
 	for pattern = pattern[1:]; ok; {
 		run, rest, starred := strings.Cut(pattern, "*")
 		if !starred {
 			return hasSuffix(run, text)
 		}
 		pattern = rest
-		text, ok = cutThrough(run, text)
+		text, ok = cutThrough(run, text, &allowance)
 	}
 	return false
 }
 
-// cutPrefix matches a pattern up to its first star with the start of text, and returns what is left of both.
+// cutPrefix matches a pattern up to its first star with the start of text, and returns what is left of both
+// where the match ended or failed.
 func cutPrefix(pattern, text string) (restOfPattern, restOfText string, ok bool) {
 	p, t := 0, 0
 	for ; p < len(pattern) && pattern[p] != '*'; p++ {
 		switch {
 		case t == len(text):
-			return "", "", false
+			return pattern[p:], "", false
 		case pattern[p] == '?':
 			t += width(text[t:])
 		case pattern[p] == text[t]:
 			t++
 		default:
-			return "", "", false
+			return pattern[p:], text[t:], false
 		}
 	}
 	return pattern[p:], text[t:], true
 }
 
 // cutThrough returns what follows the first match of a run without stars.
-func cutThrough(run, text string) (rest string, found bool) {
-	if len(run) > maxSearched || strings.IndexByte(run, '?') < 0 {
-		_, rest, found = strings.Cut(text, run)
-		return rest, found
-	}
-	for ; text != ""; text = text[width(text):] {
-		if _, rest, found = cutPrefix(run, text); found {
-			return rest, true
+func cutThrough(run, text string, allowance *int) (rest string, found bool) {
+	if strings.IndexByte(run, '?') >= 0 {
+		for ; text != "" && *allowance >= 0; text = text[width(text):] {
+			unmatched, rest, found := cutPrefix(run, text)
+			if found {
+				return rest, true
+			}
+			*allowance += bytesPerPosition - (len(run) - len(unmatched))
 		}
 	}
-	return "", false
+	_, rest, found = strings.Cut(text, run)
+	return rest, found
 }
 
 // hasSuffix reports whether a run without stars matches the end of text.

@@ -29,8 +29,12 @@ var _ = DescribeTable("Match",
 	Entry("many stars end", strings.Repeat("*a", 100)+"b", strings.Repeat("a", 10_000), false),
 	Entry("a long run ends", "*"+strings.Repeat("a", 1<<19)+"b*", strings.Repeat("a", 1<<20), false),
 	Entry("a long suffix ends", "*"+strings.Repeat("a?", 1<<18), strings.Repeat("a", 1<<20), true),
-	Entry("? is a wildcard in 128 bytes between stars", "*"+strings.Repeat("?", 128)+"*", strings.Repeat("a", 200), true),
-	Entry("and no wildcard in more", "*"+strings.Repeat("?", 129)+"*", strings.Repeat("a", 200), false),
+	Entry("? is a wildcard in a long run", "*"+strings.Repeat("?", 254)+"*", strings.Repeat("a", 254), true),
+	Entry("which needs as many characters", "*"+strings.Repeat("?", 254)+"*", strings.Repeat("a", 253), false),
+	Entry("and is found late in a long text",
+		"*b"+strings.Repeat("a?", 500)+"*", strings.Repeat("a", 1<<20)+"b"+strings.Repeat("ac", 500), true),
+	Entry("a long run that nearly matches everywhere ends",
+		"*"+strings.Repeat("a?", 1<<18)+"b*", strings.Repeat("a", 1<<20), false),
 )
 
 var _ = It("agrees with a regular expression on all short patterns", func() {
