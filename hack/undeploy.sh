@@ -7,11 +7,15 @@ crds=$(kubectl get customresourcedefinitions -o name)
 serves() { grep -q "/$1\$" <<<"$crds"; }
 remove() { kubectl --namespace kyverno delete --ignore-not-found "$@"; }
 ours=app.kubernetes.io/instance=pedalion
+csv=operators.coreos.com/pedalion.kyverno
+apis=
 
 # The manager goes first, or it would restore its webhook configurations.
 if serves subscriptions.operators.coreos.com; then
+  apis=$(kubectl --namespace kyverno get clusterserviceversions.operators.coreos.com -l $csv \
+    -o 'jsonpath={range .items[*].spec.customresourcedefinitions.owned[*]}{.name}-{.version} {end}')
   remove subscriptions.operators.coreos.com,catalogsources.operators.coreos.com -l $ours
-  remove clusterserviceversions.operators.coreos.com -l operators.coreos.com/pedalion.kyverno
+  remove clusterserviceversions.operators.coreos.com -l $csv
   remove operatorgroups.operators.coreos.com -l $ours
 fi
 remove deployments -l $ours
@@ -26,3 +30,8 @@ fi
 remove secrets pedalion-ca pedalion-tls pedalion-webhook-ca pedalion-webhook-pair
 remove services,networkpolicies,poddisruptionbudgets,serviceaccounts,roles,rolebindings -l $ours
 kubectl delete clusterroles,clusterrolebindings -l $ours
+
+# OLM extends admin, edit and view for each API. The CRDs own those roles, so they would outlast the operator.
+for api in $apis; do
+  kubectl delete --ignore-not-found clusterroles "$api"-{admin,edit,view,crdview}
+done
