@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"go.yaml.in/yaml/v2"
 	"k8s.io/utils/ptr"
 
 	kyvernov1 "github.com/pedalion/pedalion/api/kyverno/v1"
@@ -16,7 +15,7 @@ import (
 
 // blocked words a denial, with every rule that failed or could not be evaluated.
 func (a *admission) blocked(results []engine.Result) string {
-	failures := map[string]map[string]string{}
+	failures := listing{}
 	for i := range results {
 		if result := &results[i]; faulty(result) {
 			policy := result.Rule.Program.Name
@@ -27,9 +26,8 @@ func (a *admission) blocked(results []engine.Result) string {
 		}
 	}
 	object := a.evaluation.Subject().Object
-	listing, _ := yaml.Marshal(failures) // Maps of strings always marshal.
 	return "\n\nresource " + document.String(object, "kind") + "/" + a.request.Namespace + "/" +
-		document.Name(object) + " was blocked due to the following policies \n\n" + string(listing)
+		document.Name(object) + " was blocked due to the following policies \n\n" + failures.String()
 }
 
 func mutationDenial(program *engine.Program, results []engine.Result) string {

@@ -1,0 +1,44 @@
+package webhook
+
+import (
+	"math/rand/v2"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"go.yaml.in/yaml/v2"
+)
+
+var _ = It("writes a denial's listing as the YAML library does", func() {
+	random := rand.New(rand.NewPCG(1, 1))
+	pick := func(pieces ...string) string { return pieces[random.IntN(len(pieces))] }
+	// Most texts must be ordinary, or the library would only be compared with itself.
+	spoil := func(text string) string {
+		odd := pick("false", "no", "9", "10", ".", "-", "Z", "_", ":", " ", "#", "'", "?", "\n", "\t", "é", "\x7f", "\xff")
+		at := []int{0, random.IntN(len(text)), len(text)}[random.IntN(3)]
+		switch random.IntN(30) {
+		case 0:
+			return odd
+		case 1, 2:
+			return text[:at] + odd + text[at:]
+		default:
+			return text
+		}
+	}
+	name := func() string {
+		return spoil(pick("require", "no-host", "no-hostpath") + strings.Repeat(pick("-a", "b", "-long"), random.IntN(26)))
+	}
+	message := func() string {
+		text := pick("validation error:", "A rule")
+		for range random.IntN(60) {
+			text += pick(" failed", " at", " x", " it's", " /spec/*", ",", "  two", " [a]", ` "b"`, ":c", "#")
+		}
+		return spoil(text)
+	}
+	for range 10_000 {
+		l := listing{name(): {name(): message(), name(): message()}, name(): {name(): message()}}
+		want, err := yaml.Marshal(l)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(l.String()).To(Equal(string(want)))
+	}
+})
