@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -68,6 +69,9 @@ func run(ctx context.Context, args []string) error {
 	}
 	if err := a.options.check(flags.Args()); err != nil {
 		return err
+	}
+	if a.pprofAddress == "" {
+		runtime.MemProfileRate = 0 // Nobody could read the samples, which take memory of their own.
 	}
 	a.startLogging()
 	if err := a.connect(parts); err != nil {

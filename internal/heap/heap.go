@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// allowance is the garbage that may gather between two collections, unless leastPercent of the live heap is more.
-	allowance    = 20 << 20
+	// A heap may grow by mostPercent between two collections while it stays within the budget. Until then, marking
+	// costs a request the same however much is live. A larger heap grows by leastPercent.
+	budget       = 52 << 20
+	mostPercent  = 200
 	leastPercent = 50
-	// mostPercent bounds the growth of a heap that has only just begun to fill.
-	mostPercent = 300
 )
 
 // Pace sets the collector's percentage now, and again after each collection.
@@ -34,5 +34,5 @@ func pace(current int) {
 }
 
 func percent(live uint64) int {
-	return int(min(max(100*allowance/max(live, 1), leastPercent), mostPercent))
+	return min(max(int(100*budget/max(live, 1<<20))-100, leastPercent), mostPercent)
 }

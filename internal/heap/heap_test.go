@@ -17,10 +17,14 @@ func TestPaceFollowsTheLiveHeap(t *testing.T) {
 		return int(setting[0].Value.Uint64())
 	}
 	Pace()
-	g.Expect(afterCollection()).To(Equal(300))
+	g.Expect(afterCollection()).To(Equal(200))
 
 	held := make([]byte, 100<<20)
 	g.Eventually(afterCollection, "1m").Should(Equal(50))
 	runtime.KeepAlive(held)
-	g.Eventually(afterCollection, "1m").Should(Equal(300))
+	g.Eventually(afterCollection, "1m").Should(Equal(200))
+}
+
+func TestHeapStaysWithinTheBudget(t *testing.T) {
+	NewWithT(t).Expect(percent(budget / 2)).To(Equal(100))
 }

@@ -16,8 +16,8 @@ type mapNode struct {
 // entry is one key of a map pattern.
 type entry struct {
 	origin
-	anchor   Anchor
 	name     string
+	anchor   Anchor
 	wildcard bool // name selects labels or annotations by wildcard
 	value    node
 }
