@@ -30,7 +30,7 @@ func atRoot(ctx context.Context, c *cluster.Cluster, program string, args ...str
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.Stderr = c.Root, GinkgoWriter
 	command.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+GinkgoT().TempDir(), "MAKEFLAGS=-s",
-		"PATH="+filepath.Dir(cluster.Asset("kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+		"ARGS=", "PATH="+filepath.Dir(cluster.Asset("kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, err := command.Output()
 	Expect(err).NotTo(HaveOccurred(), "%s", output)
 	return string(output)
