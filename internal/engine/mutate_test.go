@@ -50,10 +50,31 @@ spec:
 		Entry(nil, `{patchesJson6902: "[{op: replace, path: /a, value: 1}]"}`, engine.Error,
 			"failed to patch resource: replace operation does not apply: doc is missing key: /a"),
 		Entry(nil, `{patchStrategicMerge: {kind: null}}`, engine.Error, "failed to unmarshal patched resource"),
+		Entry(nil, `{patchStrategicMerge: {spec: {containers: [{(name): "*", workingDir: "{{@}}/a"}]}}}`, engine.Error,
+			"variable substitution failed: failed to resolve @ at path /mutate/patchStrategicMerge/spec/containers/0/"),
 		Entry("undoing the entries before an error", `{foreach: [
 			{list: request.object.spec.containers, patchStrategicMerge: {spec: {a: 1}}},
 			{list: request.object.spec.volumes, patchStrategicMerge: {spec: {b: 1}}}]}`,
 			engine.Error, "failed to evaluate list request.object.spec.volumes"),
+	)
+
+	DescribeTable("read {{ @ }} from the element that they patch",
+		func(body, want string) {
+			const pod = `{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [%s]}}`
+			evaluation := beginOn(creation(fmt.Sprintf(pod,
+				`{name: a, image: x, args: [p]}, {name: b, image: z, args: [q], env: [{name: K}, {name: L, value: l}]}`)))
+			Expect(evaluation.Mutate(compileRules("mutate: " + body).Rules)).To(ConsistOf(HaveField("Status", engine.Pass)))
+			Expect(evaluation.Object()).To(Equal(object(fmt.Sprintf(pod, want))))
+		},
+		Entry("under an anchor",
+			`{patchStrategicMerge: {spec: {containers: [{(name): "*", image: "{{ to_upper('{{@}}') }}", args: ["-{{@}}"]}]}}}`,
+			`{name: a, image: X, args: [-p]}, {name: b, image: Z, args: [-q], env: [{name: K}, {name: L, value: l}]}`),
+		Entry("under two, where some elements lack the list",
+			`{patchStrategicMerge: {spec: {containers: [{(name): "*", env: [{(name): L, value: "{{@}}2"}]}]}}}`,
+			`{name: a, image: x, args: [p]}, {name: b, image: z, args: [q], env: [{name: K}, {name: L, value: l2}]}`),
+		Entry("by name, in a loop", `{foreach: [{list: request.object.spec.containers,
+			patchStrategicMerge: {spec: {containers: [{name: "{{ element.name }}", image: "r/{{@}}"}]}}}]}`,
+			`{name: a, image: r/x, args: [p]}, {name: b, image: r/z, args: [q], env: [{name: K}, {name: L, value: l}]}`),
 	)
 
 	It("see what earlier rules made, in match, request.object and images", func() {

@@ -41,6 +41,7 @@ func (p place) options() template.Options {
 
 type mergeCompiler struct {
 	variables []variable
+	rereads   []reread
 	errs      field.ErrorList
 }
 
@@ -63,7 +64,11 @@ func (c *mergeCompiler) compile(raw any, at place) overlay {
 		if text, ok := t.Literal(); ok {
 			return scalar{text}
 		}
-		return c.declare(t.Value)
+		declared := c.declare(t.Value)
+		if t.ReadsCurrent() {
+			c.rereads = append(c.rereads, reread{declared, t.Value})
+		}
+		return declared
 	default:
 		return scalar{raw}
 	}
@@ -158,7 +163,9 @@ func (c *mergeCompiler) compileList(raw []any, at place) *listOverlay {
 		case hasAnchor(item, pattern.Global):
 			o.gates = append(o.gates, c.compile(item, at.index(i)))
 		case isMap && (hasAnchor(item, pattern.Conditional) || hasAnchor(item, pattern.AddIfAbsent)):
-			o.templates = append(o.templates, newItemTemplate(c.compileMap(fields, at.index(i))))
+			o.templates = append(o.templates, c.compileTemplate(fields, at.index(i)))
+		case isMap:
+			o.items = append(o.items, c.compileItem(fields, at.index(i)))
 		default:
 			o.items = append(o.items, c.compile(item, at.index(i)))
 		}
@@ -169,7 +176,20 @@ func (c *mergeCompiler) compileList(raw []any, at place) *listOverlay {
 	return o
 }
 
-func newItemTemplate(whole *mapOverlay) itemTemplate {
+func (c *mergeCompiler) compileItem(raw map[string]any, at place) *mapOverlay {
+	outside := len(c.rereads)
+	o := c.compileMap(raw, at)
+	o.rereads, o.depth = slices.Clone(c.rereads[outside:]), len(at.steps)
+	return o
+}
+
+func (c *mergeCompiler) compileTemplate(raw map[string]any, at place) itemTemplate {
+	whole := c.compileItem(raw, at)
+	// It is only ever merged into an element, so its own position in the list has nothing to give to {{ @ }}.
+	c.rereads = c.rereads[:len(c.rereads)-len(whole.rereads)]
+	for _, r := range whole.rereads {
+		c.variables[r.slot] = func(jmespath.Scope) (any, error) { return nil, nil }
+	}
 	withoutName := *whole
 	withoutName.fields = slices.DeleteFunc(slices.Clone(whole.fields), func(f mapField) bool {
 		return f.key.name == "name" && whole.directive != replaceDirective

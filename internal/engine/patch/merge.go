@@ -40,7 +40,7 @@ func CompileMerge(raw any, path *field.Path) (*Merge, field.ErrorList) {
 }
 
 // Apply merges the patch into object. It returns object itself and false if an anchor does not hold or nothing changes.
-// Every variable is substituted first, and a failure to do so is a *template.Error.
+// The failure of a variable is a *template.Error.
 func (m *Merge) Apply(object map[string]any, scope jmespath.Scope) (map[string]any, bool, error) {
 	return Series{merge: m}.Apply(object, scope)
 }
@@ -76,12 +76,13 @@ func (s Series) Apply(object map[string]any, scope jmespath.Scope) (map[string]a
 
 // values is what one application of a patch works with.
 type values struct {
+	scope   jmespath.Scope
 	slots   []any                   // the value of each variable
 	indexes map[*listOverlay]*index // nil outside a Series
 }
 
 func evaluate(variables []variable, scope jmespath.Scope) (values, error) {
-	v := values{slots: make([]any, len(variables))}
+	v := values{scope: scope, slots: make([]any, len(variables))}
 	for i, variable := range variables {
 		var err error
 		if v.slots[i], err = variable(scope); err != nil {

@@ -2,9 +2,11 @@ package patch
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/engine/pattern"
+	"github.com/pedalion/pedalion/internal/engine/template"
 )
 
 // directive is the value of a $patch key.
@@ -22,6 +24,28 @@ type mapOverlay struct {
 	fields    []mapField
 	directive directive
 	empty     bool // written as {}, which creates the map
+
+	// A list item has the strings below it that hold {{ @ }}, and its depth in the patch.
+	rereads []reread
+	depth   int
+}
+
+// reread is a variable that is computed anew for each element that its list item is merged into.
+type reread struct {
+	slot     slot
+	variable variable
+}
+
+// valuesFor returns the values with {{ @ }} read from an element.
+func (o *mapOverlay) valuesFor(v values, element any) (_ values, err error) {
+	scope := &template.ItemScope{Scope: v.scope, Element: element, Depth: o.depth}
+	v.slots = slices.Clone(v.slots)
+	for _, r := range o.rereads {
+		if v.slots[r.slot], err = r.variable(scope); err != nil {
+			return v, err
+		}
+	}
+	return v, nil
 }
 
 // mapKey is a key of a patch, without its anchor.
@@ -79,6 +103,12 @@ func (o *mapOverlay) check(v values, current any) condition {
 }
 
 func (o *mapOverlay) merge(v values, current any, s *schema) (any, bool, error) {
+	if len(o.rereads) > 0 {
+		var err error
+		if v, err = o.valuesFor(v, current); err != nil {
+			return nil, false, err
+		}
+	}
 	object, isMap := current.(map[string]any)
 	switch {
 	case o.directive == deleteDirective:

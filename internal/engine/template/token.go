@@ -21,6 +21,8 @@ type token struct {
 	onDelete *Query
 	// inTarget replaces query where there is a target. It is set for {{@}} alone.
 	inTarget *Query
+	// steps is where {{@}} points.
+	steps []any
 }
 
 // compiler compiles the tokens of one string and collects their faults.
@@ -41,7 +43,8 @@ func (c *compiler) tokens(bodies []string, depth int) []*token {
 func (c *compiler) token(expression string, depth int) *token {
 	t := &token{source: expression, location: c.options.Location}
 	if expression == "@" {
-		steps := pathOf(c.options.Current)
+		t.steps = c.options.Current
+		steps := pathOf(t.steps)
 		t.inTarget = c.query("target"+steps, depth)
 		expression = "request.object" + steps
 	}
@@ -84,7 +87,7 @@ func pathOf(steps []any) string {
 
 func (t *token) eval(scope jmespath.Scope) (any, error) {
 	runtime := scope.Runtime()
-	value, err := t.choose(scope, runtime).Eval(scope)
+	value, err := t.read(scope, runtime)
 	if runtime.Trace != nil {
 		runtime.Trace(t.source, value, err)
 	}
@@ -94,16 +97,19 @@ func (t *token) eval(scope jmespath.Scope) (any, error) {
 	return value, nil
 }
 
-func (t *token) choose(scope jmespath.Scope, runtime *jmespath.Runtime) *Query {
+func (t *token) read(scope jmespath.Scope, runtime *jmespath.Runtime) (any, error) {
 	if t.inTarget != nil {
+		if item, inItem := scope.(*ItemScope); inItem {
+			return item.read(t.steps)
+		}
 		if target, _, _ := scope.Variable("target"); target != nil {
-			return t.inTarget
+			return t.inTarget.Eval(scope)
 		}
 	}
 	if runtime.Deleting && t.onDelete != nil {
-		return t.onDelete
+		return t.onDelete.Eval(scope)
 	}
-	return t.query
+	return t.query.Eval(scope)
 }
 
 // explain words the failure of the token's query.
