@@ -171,6 +171,32 @@ results: [{policy: pod-rules, rule: team, resources: [bare], result: skip}]`)
 		Expect(pedalion("test .")).To(prints(0, "a cluster would refuse this exception: exception.yaml:6", "│ Ok "))
 	})
 
+	DescribeTable("applies an exception that only a cluster would refuse",
+		func(spec, want string) {
+			writeRule(`validate: {deny: {}}`)
+			write("exception.yaml", `{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: e},
+  spec: {exceptions: [{policyName: p, ruleNames: ["*"]}], `+spec+`}}`)
+			writeTest("p.yaml", "exceptions: [exception.yaml]\nresults: [{policy: p, resources: [bare], result: skip}]")
+			Expect(pedalion("test .")).To(prints(0, want, "│ Ok "))
+		},
+		Entry(nil, `match: {any: [{resources: {selector: {}}}]}`, "a cluster would refuse this exception"),
+		Entry(nil, `match: {any: [{resources: {kinds: [Pod]}}]}, podSecurity: [{controlName: Capabilities}]`,
+			"exclude.images must be specified"),
+	)
+
+	It("refuses an exception with a misspelt field", func() {
+		write("exception.yaml", strings.Replace(exception, "names:", "namez:", 1))
+		writeTest("validate.yaml", "exceptions: [exception.yaml]\nresults: [{policy: pod-rules, result: skip}]")
+		Expect(pedalion("test .")).To(refuses("namez"))
+	})
+
+	It("gives an error for a named target that is not among the targets", func() {
+		writeRule(`mutate: {patchStrategicMerge: {data: {a: b}}, targets: [
+  {apiVersion: v1, kind: ConfigMap, namespace: default, name: gone}]}`)
+		writeTest("p.yaml", "targetResources: [existing.yaml]\nresults: [{policy: p, resources: [bare], result: error}]")
+		Expect(pedalion("test . --strict --detailed-results")).To(prints(0, "ConfigMap default/gone was not found"))
+	})
+
 	It("ignores the selector of a target that names one object", func() {
 		writeRule(`mutate: {patchStrategicMerge: {data: {a: b}}, targets: [
   {apiVersion: v1, kind: ConfigMap, namespace: default, name: tenants, selector: {matchLabels: {a: b}}}]}`)

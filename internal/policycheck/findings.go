@@ -22,6 +22,8 @@ type Findings struct {
 	Warnings []Warning
 	// Remedy is advice to print below the errors, such as a ClusterRole that grants the missing rights.
 	Remedy string
+	// FitsSchema is set if the object has the shape of its kind, whatever else is wrong with it.
+	FitsSchema bool
 }
 
 // Warning is about something that is accepted, but may not do what its author expects.

@@ -62,6 +62,7 @@ func (f *Findings) decode(object map[string]any, into any) bool {
 		f.invalid(specPath, field.OmitValueType{}, "%v", err)
 		return false
 	}
+	f.FitsSchema = len(f.Errors) == 0
 	return true
 }
 

@@ -93,7 +93,8 @@ func (o *Outside) targetFinder(ctx context.Context) engine.TargetFinder {
 			return err
 		}
 		// As in a cluster, a target that names one object is that object, whatever its labels.
-		if literal(target.Namespace) != "" && literal(target.Name) != "" {
+		named := literal(target.Namespace) != "" && literal(target.Name) != ""
+		if named {
 			selector = nil
 		}
 		kind, _ := match.ParseKind(target.Kind)
@@ -102,10 +103,15 @@ func (o *Outside) targetFinder(ctx context.Context) engine.TargetFinder {
 			kind.Group, kind.Version = stated.Group, stated.Version
 		}
 		found, err := o.Cluster.Find(ctx, Query{Kind: kind, Namespace: literal(target.Namespace), Selector: selector})
+		missing := named && !o.NoTargets
 		for _, object := range found {
 			if target.Fits(document.Namespace(object), document.Name(object)) {
+				missing = false
 				visit(object)
 			}
+		}
+		if missing && err == nil {
+			return fmt.Errorf("%s %s was not found", target.Kind, engine.Key(target.Namespace, target.Name))
 		}
 		return err
 	}

@@ -21,6 +21,8 @@ type Outside struct {
 	Cluster Cluster
 	// ConfigMaps and Namespaces let configMap entries and namespace selectors read Cluster too.
 	ConfigMaps, Namespaces bool
+	// NoTargets says that Cluster was given no targets, so one that is missing is no error.
+	NoTargets bool
 	// CloneSources, if set, gives a rule's clone sources in place of Cluster.
 	CloneSources func(*engine.Rule) []map[string]any
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	kyvernov2 "github.com/pedalion/pedalion/api/kyverno/v2"
 	"github.com/pedalion/pedalion/internal/cli/source"
 	"github.com/pedalion/pedalion/internal/engine"
@@ -106,7 +108,7 @@ func LoadExceptions(ctx context.Context, reader source.Reader, paths ...string) 
 	if err != nil {
 		return nil, err
 	}
-	loaded.tolerateRequesters(ctx)
+	loaded.tolerateRefusals()
 	if err := loaded.Err(); err != nil {
 		return nil, err
 	}
@@ -119,20 +121,25 @@ func LoadExceptions(ctx context.Context, reader source.Reader, paths ...string) 
 	return loaded.Exceptions, nil
 }
 
-// tolerateRequesters takes in the exceptions whose only fault is to ask for a requester without background: false.
-// Only a cluster's scans have a use for that field, so suites written for Kyverno leave it out.
-func (p *Policies) tolerateRequesters(ctx context.Context) {
-	p.Invalid = slices.DeleteFunc(p.Invalid, func(invalid *Policy) bool {
-		unscanned := *invalid.Source
-		unscanned.Value = document.With(unscanned.Object(), false, "spec", "background")
-		tolerated := Check(ctx, &unscanned)
-		if tolerated.Exception == nil {
+// tolerateRefusals takes in the exceptions that a cluster would refuse, but whose meaning is clear.
+// Kyverno's CLI checks only their schema, so suites written for it hold such exceptions.
+func (p *Policies) tolerateRefusals() {
+	p.Invalid = slices.DeleteFunc(p.Invalid, func(policy *Policy) bool {
+		if policy.Source.Kind() != "PolicyException" || !policy.FitsSchema ||
+			policy.compile(document.AppendJSON(nil, inItsScope(policy.Source.Object()))) != nil {
 			return false
 		}
-		for _, fault := range invalid.Faults() {
-			tolerated.Refusals = append(tolerated.Refusals, "a cluster would refuse this exception: "+fault)
+		exception := policy.Exception
+		exception.Errors = slices.DeleteFunc(exception.Errors, func(err *field.Error) bool {
+			return strings.HasPrefix(err.Field, "spec.podSecurity") && err.Type != field.ErrorTypeNotSupported
+		})
+		if len(exception.Errors) > 0 {
+			return false
 		}
-		p.Exceptions = append(p.Exceptions, tolerated)
+		for _, fault := range policy.Faults() {
+			policy.Refusals = append(policy.Refusals, "a cluster would refuse this exception: "+fault)
+		}
+		policy.Errors, p.Exceptions = nil, append(p.Exceptions, policy)
 		return true
 	})
 }

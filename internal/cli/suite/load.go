@@ -140,6 +140,7 @@ func (l *Loaded) loadCluster() error {
 	objects, err := offline.LoadObjects(source.Reader{}, paths...)
 	outside := &l.Setup.Outside
 	outside.Cluster = offline.NewStore(objects, inline, offline.ObjectsOf(l.Triggers))
+	outside.NoTargets = len(documents)+len(l.TargetResources) == 0
 	if len(documents) > 0 {
 		outside.ConfigMaps, outside.Namespaces, outside.Call = true, true, true
 	}
