@@ -44,6 +44,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 
 	manager, err = plane.StartManager(ctx, suiteFlags...)
 	Expect(err).NotTo(HaveOccurred())
+	Expect(manager.Log()).NotTo(ContainSubstring(`"level":"error"`), "a normal start logs no error")
 })
 
 var _ = BeforeEach(func() {

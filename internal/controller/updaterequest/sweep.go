@@ -29,6 +29,11 @@ func (r *Reconciler) askRefresh(ctx context.Context, policy string) {
 }
 
 func (r *Reconciler) refreshAtIntervals(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-r.Policies.Subscribe(): // Until they are loaded, every policy looks deleted.
+	}
 	ticker := time.NewTicker(r.Interval)
 	defer ticker.Stop()
 	for {
@@ -54,9 +59,6 @@ func (r *Reconciler) refreshAtIntervals(ctx context.Context) {
 // sweep finds the policies that left objects behind while nobody was watching. Their refresh decides what goes.
 func (r *Reconciler) sweep(ctx context.Context) error {
 	snapshot := r.Policies.Snapshot()
-	if snapshot == nil {
-		return errors.New("the policies are not loaded yet")
-	}
 	kinds, err := r.enteredKinds(ctx)
 	errs, asked := []error{err}, map[string]bool{}
 	everywhere := r.Cluster.As(lookup.Background).For("")
