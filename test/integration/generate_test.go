@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -54,6 +55,32 @@ var _ = Describe("Generate rules", func() {
 		amend(ctx, trigger, `{"metadata": {"labels": null}}`)
 		Eventually(queuedFor(ctx, ns)).Should(BeEmpty())
 		Expect(generatedNames(ctx, ns)()).To(ConsistOf("a-once"))
+	})
+
+	It("leave what Kubernetes fills in", func(ctx SpecContext) {
+		createHooked(ctx, ns, triggerPolicy("p", generateCopy("sync", syncedData)))
+		create(ctx, triggerOf(ns, "p", "a"))
+		synced := storedConfigMap(ctx, ns, "a-sync")
+		Eventually(synced).Should(haveData("colour", "red"))
+
+		Expect(plane.Kubectl(ctx, "", "label", "configmap", "a-sync", "filled=in", "--namespace", ns,
+			"--as=system:kube-controller-manager", "--as-group=system:masters")).Error().NotTo(HaveOccurred())
+		Eventually(queuedFor(ctx, ns)).Should(BeEmpty())
+		Expect(synced()).To(HaveField("Labels", HaveKey("filled")))
+	})
+
+	It("slow down for an object that something keeps changing, and still restore it", func(ctx SpecContext) {
+		createHooked(ctx, ns, triggerPolicy("p", generateCopy("sync", syncedData)))
+		create(ctx, triggerOf(ns, "p", "a"))
+		synced := storedConfigMap(ctx, ns, "a-sync")
+		Eventually(synced).Should(haveData("colour", "red"))
+
+		Eventually(func() ([]kyvernov2.UpdateRequest, error) {
+			defer amend(ctx, triggerOf(ns, "", "a-sync"), `{"data": {"colour": "green"}}`)
+			return queuedFor(ctx, ns)()
+		}).WithPolling(50 * time.Millisecond).Should(ContainElement(
+			HaveField("Status.Message", ContainSubstring("something keeps changing ConfigMap "+ns+"/a-sync"))))
+		Eventually(synced).Should(haveData("colour", "red"))
 	})
 
 	It("delete, orphan or release objects as their rule last said", func(ctx SpecContext) {

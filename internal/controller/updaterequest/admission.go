@@ -20,8 +20,19 @@ import (
 // requestTimeout is how long the API server lets a request take, and so how long after admission it may be stored.
 const requestTimeout = time.Minute
 
-// namespaceController empties the namespaces that are being deleted.
-const namespaceController = "system:serviceaccount:kube-system:namespace-controller"
+const (
+	kubeSystemAccount = "system:serviceaccount:kube-system:"
+	// namespaceController empties the namespaces that are being deleted.
+	namespaceController = kubeSystemAccount + "namespace-controller"
+)
+
+// completers are the parts of Kubernetes that fill in an object, such as a Secret's token, an aggregated ClusterRole's
+// rules or a claim's binding. They would answer each repair with the same change.
+var completers = []string{
+	"system:kube-controller-manager", "system:kube-scheduler",
+	kubeSystemAccount + "clusterrole-aggregation-controller", kubeSystemAccount + "persistent-volume-binder",
+	kubeSystemAccount + "pvc-protection-controller", kubeSystemAccount + "pv-protection-controller",
+}
 
 // triggered drafts a request for each policy and type of rule that has work for this trigger.
 func (q *Queue) triggered(
@@ -117,7 +128,7 @@ func repairs(snapshot *policyset.Snapshot, request *engine.Request) []*draft {
 		return sourceChanged(snapshot, request)
 	}
 	record, generated := downstream.RecordOf(request.OldObject)
-	if !generated || request.User != nil && request.User.Name == namespaceController {
+	if !generated || isHousekeeping(request) {
 		return nil
 	}
 	program := snapshot.Program(engine.Key(record.Policy.Namespace, record.Policy.Name))
@@ -137,6 +148,16 @@ func repairs(snapshot *policyset.Snapshot, request *engine.Request) []*draft {
 			kyvernov2.RuleContext{Rule: rule.Name, Trigger: trigger, Synchronize: true})
 	}
 	return []*draft{d}
+}
+
+// isHousekeeping reports whether a change to a generated object is one of Kubernetes' own, which must not be undone.
+func isHousekeeping(request *engine.Request) bool {
+	if request.User == nil {
+		return false
+	}
+	// The update that takes the last finalizer away is a deletion.
+	completes := request.Operation == engine.Update && !downstream.Terminating(request.OldObject)
+	return request.User.Name == namespaceController || completes && slices.Contains(completers, request.User.Name)
 }
 
 // sourceChanged drafts a request for each policy that may keep copies of the request's object.

@@ -71,8 +71,14 @@ func (j *job) do(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if j.isRepair() {
+		return j.afterChange(ctx, j.repair)
+	}
 	return j.afterChange(ctx, j.doEntries)
 }
+
+// isRepair reports whether the work follows from a change to a generated object, and not to its trigger.
+func (j *job) isRepair() bool { return j.kept == nil && j.request.Spec.Awaits != nil }
 
 // entries returns the request's rules and triggers, however it spells them. With no rule named, it is for all.
 func (j *job) entries() []kyvernov2.RuleContext {
@@ -126,8 +132,8 @@ func (j *job) doEntry(ctx context.Context, rule *engine.Rule, entry *kyvernov2.R
 		return j.reported(hopeless(errors.New("the request names no trigger: set spec.resource or spec.ruleContext")))
 	}
 	task := &task{job: j, rule: rule, trigger: entry.Trigger}
-	if change := j.request.Spec.Awaits; j.kept == nil && change != nil {
-		task.about = &change.Object
+	if j.isRepair() {
+		task.about = &j.request.Spec.Awaits.Object
 	}
 	return task.do(ctx, entry.DeleteDownstream)
 }

@@ -55,7 +55,9 @@ type Reconciler struct {
 	Options
 	// installations holds the UID of each policy's CRD, by the policy's UID.
 	installations *lru.Cache
-	wake          chan event.TypedGenericEvent[string]
+	// repairs holds a rate limiter for each generated object that was lately repaired.
+	repairs *lru.Cache
+	wake    chan event.TypedGenericEvent[string]
 
 	// triggerLocks keep a run from overtaking the removal for the same trigger.
 	triggerLocks [256]sync.Mutex
@@ -69,7 +71,7 @@ type Reconciler struct {
 // NewReconciler returns a Reconciler.
 func NewReconciler(options Options) *Reconciler {
 	return &Reconciler{
-		Options: options, installations: lru.New(1024), seed: maphash.MakeSeed(),
+		Options: options, installations: lru.New(1024), repairs: lru.New(trackedRepairs), seed: maphash.MakeSeed(),
 		wake: make(chan event.TypedGenericEvent[string], 64),
 	}
 }
