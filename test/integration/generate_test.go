@@ -245,6 +245,24 @@ var _ = Describe("Mutate-existing rules", func() {
 		Eventually(queuedFor(ctx, ns)).Should(BeEmpty())
 	})
 
+	It("end at once, as generate rules do, if what they need went with the trigger's namespace", func(ctx SpecContext) {
+		const onDelete = `match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], operations: [DELETE]}}]}`
+		createHooked(ctx, ns, fmt.Sprintf(`{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: $NS},
+ spec: {webhookConfiguration: {failurePolicy: Ignore}, rules: [
+ {name: patch, %[1]s, mutate: {targets: [{apiVersion: v1, kind: ConfigMap, namespace: $NS, name: a}],
+  patchStrategicMerge: {data: {size: big}}}},
+ {name: copy, %[1]s, generate: {apiVersion: v1, kind: ConfigMap, namespace: $NS, name: b,
+  clone: {namespace: $NS, name: a}}}]}}`, onDelete))
+		create(ctx, triggerOf(ns, "p", "a"))
+
+		Expect(plane.Kubectl(ctx, "", "delete", "namespace", ns)).Error().NotTo(HaveOccurred())
+		Eventually(func() (string, error) {
+			return plane.Kubectl(ctx, "", "get", "updaterequests", "--namespace=kyverno", "--output=name",
+				"--selector=generate.kyverno.io/policy-name="+ns)
+		}).Should(BeEmpty())
+		Expect(manager.Log()).NotTo(MatchRegexp("Giving up.*" + ns))
+	})
+
 	It("stop a rule whose own writes trigger it without end", func(ctx SpecContext) {
 		createHooked(ctx, ns, triggerPolicy("p", `skipBackgroundRequests: false, mutate: {
 			targets: [{apiVersion: v1, kind: ConfigMap, name: a}],

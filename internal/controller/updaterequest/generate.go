@@ -121,6 +121,9 @@ func (g *generation) clone(ctx context.Context, d *engine.Downstream) error {
 		return err
 	}
 	source, err := g.client.Get(ctx, resource, d.Clone.Namespace, d.Clone.Name)
+	if g.goneWithNamespace(ctx, d.Clone.Namespace, err) {
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("source resource %s/%s/%s not found: %w", resource, d.Clone.Namespace, d.Clone.Name, err)
 	}
@@ -198,7 +201,7 @@ func (g *generation) write(ctx context.Context, resource lookup.Resource, object
 		ServerSideApply: g.program.Spec.UseServerSideApply, TriggerChanged: g.kept != nil,
 	})
 	switch {
-	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), g.goneWithNamespace(ctx, target.Namespace, err):
 		return nil
 	case err != nil:
 		return fmt.Errorf("writing %s: %w", describe(target), err)

@@ -151,10 +151,12 @@ func (m *mutation) findIn(
 	literal := func(text string) bool { return text != "" && !wildcard.Has(text) }
 	if literal(query.Name) && literal(query.Namespace) {
 		object, err := m.client.Get(ctx, resource, query.Namespace, query.Name)
-		if apierrors.IsNotFound(err) {
+		switch {
+		case m.goneWithNamespace(ctx, query.Namespace, err):
+			return nil
+		case apierrors.IsNotFound(err):
 			return &limitedError{error: err, attempts: missingTargetAttempts}
-		}
-		if err == nil {
+		case err == nil:
 			visit(object)
 		}
 		return err

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"maps"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/pedalion/pedalion/internal/controller/updaterequest/downstream"
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/document"
@@ -83,6 +86,16 @@ func (t *task) find(ctx context.Context) (map[string]any, error) {
 		return nil, err
 	}
 	return live, err
+}
+
+// goneWithNamespace reports whether err says that something is missing from the trigger's own namespace, and that
+// namespace is being deleted. Nothing will come back there, so the work is over.
+func (t *task) goneWithNamespace(ctx context.Context, namespace string, err error) bool {
+	if !apierrors.IsNotFound(err) || namespace == "" || namespace != t.trigger.Namespace {
+		return false
+	}
+	live, err := t.metadataOf(ctx, "v1", "Namespace", client.ObjectKey{Name: namespace})
+	return err == nil && (live == nil || live.DeletionTimestamp != nil)
 }
 
 func (t *task) begin(ctx context.Context) *engine.Evaluation {
