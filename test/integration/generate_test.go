@@ -42,6 +42,10 @@ var _ = Describe("Generate rules", func() {
 		amend(ctx, object, `{"data": {"extra": "field"}}`)
 		Eventually(synced).Should(HaveField("Data", Equal(map[string]string{"colour": "blue"})))
 
+		By("adding to it, and erasing the trace of that")
+		amend(ctx, object, `{"metadata": {"managedFields": [{}]}, "data": {"extra": "field"}}`)
+		Eventually(synced).Should(HaveField("Data", Equal(map[string]string{"colour": "blue"})))
+
 		By("deleting the object")
 		Expect(admin.Delete(ctx, object)).To(Succeed())
 		Eventually(synced).Should(HaveField("UID", Not(Equal(object.UID))))

@@ -199,6 +199,7 @@ func (g *generation) write(ctx context.Context, resource lookup.Resource, object
 	created, err := downstream.Write(ctx, g.client, downstream.Wanted{
 		Resource: resource, Object: object, Record: record, Synchronize: synchronized(g.rule),
 		ServerSideApply: g.program.Spec.UseServerSideApply, TriggerChanged: g.kept != nil,
+		Edited: g.isRepair() && downstream.Same(*g.about, target),
 	})
 	switch {
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), g.goneWithNamespace(ctx, target.Namespace, err):

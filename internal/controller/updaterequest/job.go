@@ -78,7 +78,9 @@ func (j *job) do(ctx context.Context) (err error) {
 }
 
 // isRepair reports whether the work follows from a change to a generated object, and not to its trigger.
-func (j *job) isRepair() bool { return j.kept == nil && j.request.Spec.Awaits != nil }
+func (j *job) isRepair() bool {
+	return j.kept == nil && j.request.Spec.Awaits != nil && j.request.Spec.PolicyWide == nil
+}
 
 // entries returns the request's rules and triggers, however it spells them. With no rule named, it is for all.
 func (j *job) entries() []kyvernov2.RuleContext {

@@ -31,6 +31,8 @@ type Wanted struct {
 	ServerSideApply bool
 	// TriggerChanged lets this trigger's content replace that of another trigger which shares the object.
 	TriggerChanged bool
+	// Edited is set if admission saw someone change the object. Its managedFields may not tell: the editor controls them.
+	Edited bool
 }
 
 // Write makes the cluster hold what is wanted. It returns the object if it was created.
@@ -123,7 +125,7 @@ func (w *writer) synchronize(ctx context.Context, live map[string]any) error {
 func (w *writer) intact(live map[string]any) bool {
 	// Through marked, since the record overrides the managed-by label that a source may have.
 	wanted := withoutStatus(marked(w.Object, &w.Record))
-	return holds(live, unmarked(wanted)) && (w.ServerSideApply || !editedByOthers(live))
+	return holds(live, unmarked(wanted)) && (w.ServerSideApply || !w.Edited && !editedByOthers(live))
 }
 
 func (w *writer) overwrite(ctx context.Context, live map[string]any, record *Record) error {
