@@ -95,14 +95,18 @@ func isRespelt(live, wanted any) bool {
 	return ok && live == quantity.String()
 }
 
-// editedByOthers reports whether someone has set fields of live since we last wrote it. Status does not count.
+// controlPlane holds the field managers under which Kubernetes fills in an object.
+var controlPlane = []string{"kube-controller-manager", "kube-scheduler", "clusterrole-aggregation-controller"}
+
+// editedByOthers reports whether someone has set fields of live since we last wrote it.
+// Status does not count, nor does what Kubernetes fills in.
 func editedByOthers(live map[string]any) bool {
 	var ours, theirs string // RFC 3339 in UTC, so they compare as text
 	for _, entry := range document.List(live, "metadata", "managedFields") {
-		switch time := document.String(entry, "time"); {
-		case document.String(entry, "manager") == fieldManager:
+		switch time, manager := document.String(entry, "time"), document.String(entry, "manager"); {
+		case manager == fieldManager:
 			ours = max(ours, time)
-		case document.String(entry, "subresource") != "status":
+		case document.String(entry, "subresource") != "status" && !slices.Contains(controlPlane, manager):
 			theirs = max(theirs, time)
 		}
 	}

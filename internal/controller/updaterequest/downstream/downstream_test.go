@@ -121,3 +121,15 @@ var _ = DescribeTable("whether a live object holds what is wanted",
 	Entry("a field was removed", `{}`, `{a: b}`, false),
 	Entry("an item was added", `{ports: [80, 81]}`, `{ports: [80]}`, false),
 )
+
+var _ = DescribeTable("whose later write counts as an edit",
+	func(manager string, edited bool) {
+		live := map[string]any{"metadata": map[string]any{"managedFields": []any{
+			map[string]any{"manager": fieldManager, "time": "2026-01-01T00:00:00Z"},
+			map[string]any{"manager": manager, "time": "2026-01-01T00:00:01Z"},
+		}}}
+		Expect(editedByOthers(live)).To(Equal(edited))
+	},
+	Entry("a user's", "kubectl-edit", true),
+	Entry("not the one that gives a Secret its token", "kube-controller-manager", false),
+)
