@@ -41,7 +41,7 @@ func (b *bench) compare(ctx context.Context, name string, w workload, clientCoun
 		}
 	}
 	floor, ours := sides[0].median(), sides[1].median()
-	ratio := float64(ours.cpu) / float64(floor.cpu)
+	ratio := cpuRatio(sides[1].samples[1:], sides[0].samples[1:])
 	ours.print(name, fmt.Sprintf("%.2f x", ratio), fmt.Sprintf("%.2f x", float64(ours.p99)/float64(floor.p99)))
 	floor.print("  floor", "", "")
 	return ratio, nil
@@ -71,17 +71,30 @@ func (s *side) median() sample {
 	}
 }
 
+// cpuRatio compares each round with its neighbour, since a machine's speed drifts from second to second.
+func cpuRatio(ours, floor []sample) float64 {
+	ratios := make([]float64, len(ours))
+	for i := range ours {
+		ratios[i] = float64(ours[i].cpu) / float64(floor[i].cpu)
+	}
+	return middle(ratios)
+}
+
 func median[T cmp.Ordered](samples []sample, of func(sample) T) T {
 	values := make([]T, len(samples))
 	for i, s := range samples {
 		values[i] = of(s)
 	}
+	return middle(values)
+}
+
+func middle[T cmp.Ordered](values []T) T {
 	slices.Sort(values)
 	return values[len(values)/2]
 }
 
-func (s sample) print(name, cpuRatio, p99Ratio string) {
+func (s sample) print(name, cpuTimes, p99Times string) {
 	milliseconds := func(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1e3) }
 	fmt.Printf(rowFormat, name, fmt.Sprintf("%.1f µs", s.cpu.Seconds()*1e6), fmt.Sprintf("%.0f", s.rate),
-		milliseconds(s.p50), milliseconds(s.p99), cpuRatio, p99Ratio)
+		milliseconds(s.p50), milliseconds(s.p99), cpuTimes, p99Times)
 }
