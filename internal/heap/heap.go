@@ -15,7 +15,7 @@ const (
 	// costs a request the same however much is live. A larger heap grows by leastPercent.
 	budget       = 52 << 20
 	mostPercent  = 200
-	leastPercent = 50
+	leastPercent = 40
 )
 
 // Pace sets the collector's percentage now, and again after each collection.
