@@ -29,11 +29,11 @@ var _ = It("writes a denial's listing as the YAML library does", func() {
 		return spoil(pick("require", "no-host", "no-hostpath") + strings.Repeat(pick("-a", "b", "-long"), random.IntN(26)))
 	}
 	message := func() string {
-		text := pick("validation error:", "A rule")
+		words := []string{pick("validation error:", "A rule")}
 		for range random.IntN(60) {
-			text += pick(" failed", " at", " x", " it's", " /spec/*", ",", "  two", " [a]", ` "b"`, ":c", "#")
+			words = append(words, pick(" failed", " at", " x", " it's", " /spec/*", ",", "  two", " [a]", ` "b"`, ":c", "#"))
 		}
-		return spoil(text)
+		return spoil(strings.Join(words, ""))
 	}
 	for range 10_000 {
 		l := listing{name(): {name(): message(), name(): message()}, name(): {name(): message()}}
