@@ -54,13 +54,7 @@ func Strings(value any, keys ...string) []string {
 
 // With returns a copy of object that has value below a chain of keys. All else is shared.
 func With(object map[string]any, value any, keys ...string) map[string]any {
-	changed := make(map[string]any, len(object)+1)
-	maps.Copy(changed, object)
-	if len(keys) > 1 {
-		value = With(Map(object, keys[0]), value, keys[1:]...)
-	}
-	changed[keys[0]] = value
-	return changed
+	return (*Loan)(nil).With(object, value, keys...)
 }
 
 // Number returns a number's value, and false for any other type.

@@ -49,6 +49,19 @@ var _ = Describe("documents", func() {
 		Entry("endless nesting", strings.Repeat("[", 1_000_000), "limit of 1000 levels"),
 	)
 
+	It("reads any byte at any place in a string as encoding/json does", func() {
+		for c := range 256 {
+			for before := range 18 {
+				text := `["` + strings.Repeat("é", before/2) + strings.Repeat("!", before%2) + string([]byte{byte(c)}) + `n#]["]`
+				var want any
+				wantErr := json.Unmarshal([]byte(text), &want)
+				got, err := document.DecodeString(text)
+				Expect(err == nil).To(Equal(wantErr == nil), "%q", text)
+				Expect(document.Equal(got, want)).To(BeTrue(), "%q", text)
+			}
+		}
+	})
+
 	DescribeTable("comparing",
 		func(a, b string, want bool) { Expect(document.Equal(decode(a), decode(b))).To(Equal(want)) },
 		Entry("an integer and its float", `{"a":[1]}`, `{"a":[1.0]}`, true),
@@ -98,6 +111,12 @@ var _ = Describe("documents", func() {
 		changed := document.With(original, "x", "a", "e")
 		Expect(document.AppendJSON(nil, changed)).To(MatchJSON(`{"a":{"b":1,"e":"x"},"c":{"d":[2]}}`))
 		Expect(document.Same(document.Map(changed, "c"), document.Map(original, "c"))).To(BeTrue())
+
+		loan := document.Borrow()
+		lent := loan.With(original, "x", "a", "e")
+		Expect(lent).To(Equal(changed))
+		loan.Return()
+		Expect(changed).To(HaveLen(2))
 
 		merged := document.Merge(original, decode(`{"a":{"f":3},"c":4}`))
 		Expect(document.AppendJSON(nil, merged)).To(MatchJSON(`{"a":{"b":1,"f":3},"c":4}`))

@@ -1,12 +1,14 @@
 package document
 
 import (
+	"maps"
 	"slices"
 	"sync"
 )
 
-// Loan is memory for the maps and lists of one document, which is used again once it is returned.
-// Without it, collecting decoded requests costs more than judging them. A nil Loan allocates as usual.
+// Loan is memory for the maps and lists of one document and its changed copies, which is used again once it is
+// returned. Without it, collecting decoded requests costs more than judging them. It is not safe for concurrent use.
+// A nil Loan allocates as usual.
 type Loan struct {
 	// Maps are kept by size, so that one never has to grow and none takes long to clear.
 	stocks [len(mapSizes)]stock
@@ -37,6 +39,26 @@ func (l *Loan) Return() {
 	loans.Put(l)
 }
 
+// Copy returns a shallow copy of a map, which may be nil, to which at most room members may be added.
+func (l *Loan) Copy(object map[string]any, room int) map[string]any {
+	if l == nil && object != nil {
+		return maps.Clone(object)
+	}
+	copied := l.object(len(object) + room)
+	maps.Copy(copied, object)
+	return copied
+}
+
+// With is like the function With, but the copies last only until Return.
+func (l *Loan) With(object map[string]any, value any, keys ...string) map[string]any {
+	if len(keys) > 1 {
+		value = l.With(Map(object, keys[0]), value, keys[1:]...)
+	}
+	changed := l.Copy(object, 1)
+	changed[keys[0]] = value
+	return changed
+}
+
 func (l *Loan) object(size int) map[string]any {
 	for i, most := range mapSizes {
 		if l != nil && size <= most {
@@ -46,12 +68,12 @@ func (l *Loan) object(size int) map[string]any {
 	return make(map[string]any, size)
 }
 
-func (l *Loan) list(items []any) []any {
-	if l == nil || len(l.items)+len(items) > maxItems {
-		return slices.Clip(append([]any{}, items...))
+func (l *Loan) list(size int) []any {
+	if l == nil || len(l.items)+size > maxItems {
+		return make([]any, size)
 	}
-	l.items = append(l.items, items...)
-	return slices.Clip(l.items[len(l.items)-len(items):])
+	l.items = l.items[:len(l.items)+size]
+	return slices.Clip(l.items[len(l.items)-size:])
 }
 
 // stock is maps of one size, of which the first few are in use.
