@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,7 +44,7 @@ func (e *Evaluation) FailingContainers(result *Result) (names []string) {
 	}
 	pod := Derived[podCopy](e)
 	if !pod.searched {
-		pod.copy(e.object)
+		pod.copy(e.object, e.runtime.Loan)
 	}
 	if pod.object == nil || pod.runs >= maxContainerRuns {
 		return nil
@@ -84,7 +83,7 @@ func (c *container) failed(detail *Detail) bool {
 	return detail != nil && detail.Element != nil && document.Same(document.Map(detail.Element), document.Map(c.value))
 }
 
-func (p *podCopy) copy(object map[string]any) {
+func (p *podCopy) copy(object map[string]any, loan *document.Loan) {
 	p.searched = true
 	for _, path := range podSpecPaths {
 		spec := document.Map(object, path...)
@@ -95,8 +94,8 @@ func (p *podCopy) copy(object map[string]any) {
 			}
 		}
 		if len(found) > 1 {
-			p.spec, p.containers = maps.Clone(spec), found
-			p.object = document.With(object, p.spec, path...)
+			p.spec, p.containers = loan.Copy(spec, 1), found
+			p.object = loan.With(object, p.spec, path...)
 			return
 		}
 	}

@@ -111,6 +111,9 @@ func (e *Evaluation) Subject() *match.Subject { return &e.subject }
 // Continue makes the evaluation end with another context, for rules that run after the reply.
 func (e *Evaluation) Continue(ctx context.Context) { e.runtime.Context = ctx }
 
+// Borrow makes the evaluation copy maps into a loan. None of its rules may wait, since those run concurrently.
+func (e *Evaluation) Borrow(loan *document.Loan) { e.runtime.Loan = loan }
+
 // The rest of this file is for the bodies of rules.
 
 // Engine returns the sources of outside data.
@@ -145,7 +148,7 @@ func (e *Evaluation) Now() time.Time {
 // Fields returns the variable request, with the object as it is now.
 func (e *Evaluation) Fields() map[string]any {
 	if e.fields == nil {
-		e.fields = document.With(e.request.Fields, e.object, "object")
+		e.fields = e.runtime.Loan.With(e.request.Fields, e.object, "object")
 	}
 	return e.fields
 }

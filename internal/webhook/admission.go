@@ -41,6 +41,7 @@ type admission struct {
 	mutating bool
 	snapshot *policyset.Snapshot
 	request  *engine.Request
+	loan     *document.Loan
 	account  *memory.Account
 	// auditing is set once a late audit has taken over the account.
 	auditing bool
@@ -73,6 +74,9 @@ func (a *admission) decide(ctx context.Context) error {
 		defer endTurn()
 	}
 	a.evaluation = a.Engine.Begin(ctx, request, a.snapshot.Exceptions())
+	if a.endsWithReply() {
+		a.evaluation.Borrow(a.loan)
+	}
 	a.plan = a.plan.Tested(a.evaluation)
 	if a.mutating {
 		return a.mutate()
@@ -195,6 +199,9 @@ func (a *admission) warn() {
 		}
 	}
 }
+
+// endsWithReply is false if a lookup or a late audit may still be reading the request after it has been answered.
+func (a *admission) endsWithReply() bool { return !a.plan.Waits && len(a.plan.AuditLater) == 0 }
 
 func (a *admission) allowed() bool { return a.denial == "" }
 

@@ -2,7 +2,9 @@ package webhook
 
 import (
 	"context"
+	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -129,6 +131,24 @@ second:
 		Expect(reply.Patch).To(MatchJSON(`[{"op":"add","path":"/metadata/labels","value":{"team":"a"}}]`))
 		Expect(reply.Warnings).To(ConsistOf("policy p.p: mutated Pod/web in namespace shop"))
 		Expect(f.ask("/mutate/fail", "object: {metadata: {labels: {team: b}}}").Patch).To(BeEmpty())
+	})
+
+	It("leaves nothing of one request's mutation in a policy or in another request", func() {
+		f.policy("", "a", `mutate: {patchStrategicMerge: {spec: {containers: [{name: proxy, image: proxy}]}}}`, "")
+		f.policy("", "b", `mutate: {foreach: [{list: request.object.spec.containers, patchStrategicMerge: {spec: `+
+			`{containers: [{name: "{{ element.name }}", env: [{name: "{{ request.name }}"}]}]}}}]}`, "")
+		var clients sync.WaitGroup
+		for client := range 4 {
+			clients.Go(func() {
+				defer GinkgoRecover()
+				for i := range 50 {
+					name := fmt.Sprintf("web-%d-%d", client, i)
+					Expect(f.ask("/mutate/fail", "name: "+name).Patch).To(MatchJSON(`[{"op": "add", "path": "/spec/containers",
+						"value": [{"name": "proxy", "image": "proxy", "env": [{"name": "` + name + `"}]}]}]`))
+				}
+			})
+		}
+		clients.Wait()
 	})
 
 	It("denies a mutation that fails", func() {

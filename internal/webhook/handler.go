@@ -118,8 +118,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	defer cancel()
 	ctx = a.account.Bind(ctx, cancel)
 
-	loan := document.Borrow()
-	request, err := h.read(ctx, w, r, loan)
+	a.loan = document.Borrow()
+	request, err := h.read(ctx, w, r, a.loan)
 	if err != nil {
 		return err
 	}
@@ -132,9 +132,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	a.writeReply(w)
 	h.count(a, r.URL.Path, time.Since(start))
 	a.finish(ctx)
-	// A lookup or a late audit may still be reading the request. Then its memory is left to the collector.
-	if !a.plan.Waits && len(a.plan.AuditLater) == 0 {
-		loan.Return()
+	if a.endsWithReply() {
+		a.loan.Return()
 	}
 	return nil
 }

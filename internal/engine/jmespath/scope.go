@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/engine/imageref"
 	"github.com/pedalion/pedalion/internal/engine/memory"
 )
@@ -49,6 +50,8 @@ type Runtime struct {
 	LookupHost func(ctx context.Context, host string) ([]netip.Addr, error)
 	// Deleting makes {{ }} tokens read request.object as request.oldObject.
 	Deleting bool
+	// Loan, if set, holds the changed copies of the request's maps.
+	Loan *document.Loan
 	// Trace, if set, is told the value of each {{ }} token.
 	Trace func(expression string, value any, err error)
 	// Called, if set, is told the result of each function. It must not keep the list of arguments.

@@ -177,8 +177,11 @@ func (c *mergeCompiler) compileList(raw []any, at place) *listOverlay {
 }
 
 func (c *mergeCompiler) compileItem(raw map[string]any, at place) *mapOverlay {
-	outside := len(c.rereads)
+	outside, declared := len(c.rereads), len(c.variables)
 	o := c.compileMap(raw, at)
+	if len(c.variables) == declared && len(c.errs) == 0 {
+		o.constant = o.build(values{})
+	}
 	o.rereads, o.depth = slices.Clone(c.rereads[outside:]), len(at.steps)
 	return o
 }
@@ -191,6 +194,7 @@ func (c *mergeCompiler) compileTemplate(raw map[string]any, at place) itemTempla
 		c.variables[r.slot] = func(jmespath.Scope) (any, error) { return nil, nil }
 	}
 	withoutName := *whole
+	withoutName.constant = nil
 	withoutName.fields = slices.DeleteFunc(slices.Clone(whole.fields), func(f mapField) bool {
 		return f.key.name == "name" && whole.directive != replaceDirective
 	})

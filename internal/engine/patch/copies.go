@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -37,4 +38,12 @@ func (c copies) editableList(list []any, room int) []any {
 	}
 	c[identity(list)] = true
 	return list
+}
+
+// copyMap returns a shallow copy that can be written to, also of a nil map.
+func copyMap(object map[string]any) map[string]any {
+	if object == nil {
+		return map[string]any{}
+	}
+	return maps.Clone(object)
 }

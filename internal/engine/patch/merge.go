@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
 	"github.com/pedalion/pedalion/internal/engine/pattern"
 )
@@ -103,6 +104,7 @@ func (s Series) ApplyDeclared(
 type values struct {
 	scope jmespath.Scope
 	slots []any // the value of each variable
+	loan  *document.Loan
 	// These are nil outside a Series.
 	indexes map[*listOverlay]*index
 	own     copies
@@ -114,8 +116,19 @@ func (v values) copying() values {
 	return v
 }
 
+// editable returns a map like object, to which at most room members may be added.
+func (v values) editable(object map[string]any, room int) map[string]any {
+	if v.own != nil {
+		return v.own.editableMap(object)
+	}
+	return v.loan.Copy(object, room)
+}
+
 func evaluate(variables []variable, scope jmespath.Scope) (values, error) {
 	v := values{scope: scope, slots: make([]any, len(variables))}
+	if scope != nil {
+		v.loan = scope.Runtime().Loan
+	}
 	for i, variable := range variables {
 		var err error
 		if v.slots[i], err = variable(scope); err != nil {

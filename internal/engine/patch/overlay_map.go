@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/pedalion/pedalion/internal/engine/document"
@@ -24,6 +23,7 @@ type mapOverlay struct {
 	fields    []mapField
 	directive directive
 	empty     bool // written as {}, which creates the map
+	constant  any  // of a list item, its value, if it holds no variables
 
 	// A list item has the strings below it that hold {{ @ }}, and its depth in the patch.
 	rereads []reread
@@ -148,7 +148,7 @@ func (o *mapOverlay) mergeFields(v values, object map[string]any, s *schema) (ma
 			continue
 		}
 		if merged == nil {
-			merged = v.own.editableMap(object)
+			merged = v.editable(object, len(o.fields))
 		}
 		if value == nil {
 			delete(merged, key)
@@ -172,6 +172,9 @@ func (o *mapOverlay) build(v values) any {
 	if o.directive == deleteDirective {
 		return nil
 	}
+	if o.constant != nil {
+		return o.constant
+	}
 	built := make(map[string]any, len(o.fields))
 	for _, f := range o.fields {
 		if value := f.value.build(v); value != nil {
@@ -189,12 +192,4 @@ func (o *mapOverlay) valueOf(v values, key string) any {
 		}
 	}
 	return nil
-}
-
-// copyMap returns a shallow copy that can be written to, also of a nil map.
-func copyMap(object map[string]any) map[string]any {
-	if object == nil {
-		return map[string]any{}
-	}
-	return maps.Clone(object)
 }
