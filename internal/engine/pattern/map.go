@@ -132,7 +132,7 @@ func (e *entry) matchKey(w walk, object map[string]any, key, path string) (verdi
 
 func (e *entry) matchPlain(w walk, key string, value any, path string) (verdict, *Mismatch) {
 	n := w.resolve(e.value)
-	if s, ok := n.(*scalarNode); !ok || !s.isStar {
+	if !isStar(n) {
 		return n.match(w, value, w.key(path, key))
 	}
 	if value != nil {

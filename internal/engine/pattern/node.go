@@ -11,6 +11,8 @@ type node interface {
 	part
 	// match compares the value found at path. Paths and mismatches are built only while the walk is explaining.
 	match(w walk, value any, path string) (verdict, *Mismatch)
+	// passes is a shortcut for patterns without variables. If it is true, match would pass; if not, only match can tell.
+	passes(value any) bool
 }
 
 // verdict is a Status that also tells the origins of a skip apart, since the enclosing map treats them differently.

@@ -56,6 +56,9 @@ func Compile(raw any, path *field.Path) (*Pattern, field.ErrorList) {
 
 // Match compares value with the pattern. Every variable is substituted first, whether or not the comparison reaches it.
 func (p *Pattern) Match(value any, scope jmespath.Scope) Outcome {
+	if len(p.variables) == 0 && p.root.passes(value) {
+		return Outcome{Status: Pass}
+	}
 	substituted, err := p.substitute(scope)
 	if err != nil {
 		return Outcome{Status: Error, Err: err}
