@@ -13,11 +13,16 @@ import (
 
 // Expression is a compiled JMESPath expression.
 type Expression struct {
-	tree syntax
-	run  node
+	run node
 	// variable is set when the expression is a chain of keys, which needs no evaluation state.
 	variable *key
 	keys     []key
+
+	// The syntax tree is several times the size of these facts, so it is not kept.
+	reads    [][]string
+	literals []any
+	volatile bool
+	badCalls error
 }
 
 // Compile parses an expression. A call to an unknown function fails only when it runs; Check finds it earlier.
@@ -30,11 +35,28 @@ func Compile(text string) (*Expression, error) {
 }
 
 func newExpression(tree syntax) *Expression {
-	e := &Expression{tree: tree, run: compile(tree)}
+	e := &Expression{run: compile(tree), reads: tree.reads(nil)}
 	if names, whole := tree.chain(); whole && len(names) > 0 {
 		keys := newKeys(names)
 		e.variable, e.keys = &keys[0], keys[1:]
 	}
+	for n := range tree.all() {
+		switch {
+		case n.kind != kindLiteral:
+		case n.paste != nil:
+			e.literals = append(e.literals, strings.Join(n.paste.pieces, ""))
+		default:
+			e.literals = append(e.literals, n.literal)
+		}
+	}
+	var errs []error
+	for call := range tree.calls() {
+		e.volatile = e.volatile || functions[call.text].volatile
+		if _, err := resolve(call); err != nil {
+			errs = append(errs, fmt.Errorf("%s(): %w", call.text, err))
+		}
+	}
+	e.badCalls = errors.Join(errs...)
 	return e
 }
 
@@ -56,43 +78,17 @@ func (e *Expression) Search(data any, s Scope) (any, error) {
 }
 
 // Reads returns the chains of keys that the expression reads from its root, such as [request object metadata name].
-// Anything below a chain may be read. An empty chain stands for everything.
-func (e *Expression) Reads() [][]string { return e.tree.reads(nil) }
+// Anything below a chain may be read. An empty chain stands for everything. The caller must not modify them.
+func (e *Expression) Reads() [][]string { return e.reads }
 
 // Literals returns the strings, numbers, lists and objects that are written in the expression.
-func (e *Expression) Literals() (literals []any) {
-	for n := range e.tree.all() {
-		switch {
-		case n.kind != kindLiteral:
-		case n.paste != nil:
-			literals = append(literals, strings.Join(n.paste.pieces, ""))
-		default:
-			literals = append(literals, n.literal)
-		}
-	}
-	return literals
-}
+func (e *Expression) Literals() []any { return e.literals }
 
 // Volatile reports whether the result depends on the clock, on chance or on DNS.
-func (e *Expression) Volatile() bool {
-	for call := range e.tree.calls() {
-		if functions[call.text].volatile {
-			return true
-		}
-	}
-	return false
-}
+func (e *Expression) Volatile() bool { return e.volatile }
 
 // Check reports the calls that can only fail: to an unknown function, or with the wrong number of arguments.
-func (e *Expression) Check() error {
-	var errs []error
-	for call := range e.tree.calls() {
-		if _, err := resolve(call); err != nil {
-			errs = append(errs, fmt.Errorf("%s(): %w", call.text, err))
-		}
-	}
-	return errors.Join(errs...)
-}
+func (e *Expression) Check() error { return e.badCalls }
 
 // IsMissingKey reports whether an expression failed on a key that an object lacks. It does not unwrap:
 // a variable that could not be loaded because of a missing key is another kind of failure.

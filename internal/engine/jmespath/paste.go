@@ -19,7 +19,7 @@ type Form struct{ expression *Expression }
 // CompileForm compiles an expression that has a blank between each piece of text and the next.
 func CompileForm(pieces []string) (*Form, error) {
 	if len(pieces) == 2 && strings.TrimSpace(pieces[0]+pieces[1]) == "" {
-		return &Form{&Expression{tree: syntax{kind: kindCurrent}, run: followPasted}}, nil
+		return &Form{&Expression{run: followPasted, reads: [][]string{nil}}}, nil
 	}
 	marks := newMarks(pieces)
 	tree, err := parse(marks.fill(pieces))
