@@ -28,7 +28,7 @@ type Result struct {
 	Verdict
 	// Actions are the rule's actions for this request.
 	Actions Actions
-	// Duration is the time that the rule took.
+	// Duration is the time that the rule took, with the matching that led up to it.
 	Duration time.Duration
 }
 

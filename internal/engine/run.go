@@ -21,7 +21,7 @@ func (e *Evaluation) RunInto(results []Result, phase Phase, rules []*Rule) []Res
 		decided bool
 		failed  bool
 	)
-	started := e.startWaiting(phase, rules)
+	started, watch := e.startWaiting(phase, rules), startStopwatch()
 	for i, rule := range rules {
 		if rule.Program != policy {
 			policy, before, decided, failed = rule.Program, e.object, false, false
@@ -30,8 +30,11 @@ func (e *Evaluation) RunInto(results []Result, phase Phase, rules []*Rule) []Res
 		switch {
 		case started != nil && started[i] != nil:
 			result = <-started[i]
+			watch.lap()
 		case !decided && rule.Phases.Has(phase):
-			result = e.runRule(phase, rule)
+			if result = e.runRule(phase, rule); result.Given() || result.Detail != nil {
+				result.Duration = watch.lap()
+			}
 		}
 		if len(results) == 0 && (result.Given() || result.Detail != nil) {
 			results = slices.Grow(results, len(rules)-i)
@@ -91,7 +94,10 @@ func (e *Evaluation) startWaiting(phase Phase, rules []*Rule) []chan Result {
 		started[i] = done
 		slots <- struct{}{}
 		go func() {
-			done <- fork.runRule(phase, rules[i])
+			watch := startStopwatch()
+			result := fork.runRule(phase, rules[i])
+			result.Duration = watch.lap()
+			done <- result
 			<-slots
 		}()
 	}
@@ -123,7 +129,6 @@ func (e *Evaluation) runRule(phase Phase, rule *Rule) Result {
 			return result
 		}
 	}
-	start := time.Since(epoch)
 	switch {
 	case result.Actions == 0 && phase.Has(Validating|Verifying):
 		result.Verdict = Verdict{Status: Skip, Message: "rule is skipped: its failure action is Skip"}
@@ -140,12 +145,23 @@ func (e *Evaluation) runRule(phase Phase, rule *Rule) Result {
 		result.EditDetail().PartlyExcused = e.Used.Exceptions
 	}
 	e.redact(&result.Verdict)
-	result.Duration = time.Since(epoch) - start
 	return result
 }
 
-// epoch lets rules be timed by the monotonic clock alone, which is half the cost of time.Now.
-var epoch = time.Now()
+// stopwatch times one rule after another. It reads only the monotonic clock, which is half the cost of time.Now.
+type stopwatch struct {
+	start  time.Time
+	passed time.Duration
+}
+
+func startStopwatch() stopwatch { return stopwatch{start: time.Now()} }
+
+// lap returns the time since the last lap.
+func (s *stopwatch) lap() time.Duration {
+	before := s.passed
+	s.passed = time.Since(s.start)
+	return s.passed - before
+}
 
 // evaluate runs the body, and keeps of its changes to the object only what the verdict states.
 func (e *Evaluation) evaluate(phase Phase) (verdict Verdict) {

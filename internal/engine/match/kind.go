@@ -56,11 +56,6 @@ func KindOf(apiVersion, kind string) Kind {
 
 // Fits reports whether the entry names the given kind and subresource. For a subresource, kind is the parent's.
 func (k Kind) Fits(kind schema.GroupVersionKind, subresource string) bool {
-	return fits(k.Kind, kind.Kind) && fits(k.Subresource, subresource) &&
-		fits(k.Version, kind.Version) && fits(k.Group, kind.Group)
-}
-
-// fits is wildcard.Match, with the two usual outcomes decided inline.
-func fits(pattern, text string) bool {
-	return pattern == text || pattern == "*" || wildcard.Match(pattern, text)
+	return wildcard.Match(k.Kind, kind.Kind) && wildcard.Match(k.Subresource, subresource) &&
+		wildcard.Match(k.Version, kind.Version) && wildcard.Match(k.Group, kind.Group)
 }

@@ -3,6 +3,8 @@ package match
 import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pedalion/pedalion/internal/engine/wildcard"
 )
 
 // Resource is a resource that a cluster serves, in one version, or a subresource of it.
@@ -33,5 +35,6 @@ func (r *Resources) Covers(resource Resource) bool {
 	if resource.Namespaced {
 		outOfScope = admissionregistrationv1.ClusterScope
 	}
-	return r.Scope != outOfScope && fits(r.Plural, resource.Plural) && r.Fits(resource.Kind, resource.Subresource)
+	return r.Scope != outOfScope && wildcard.Match(r.Plural, resource.Plural) &&
+		r.Fits(resource.Kind, resource.Subresource)
 }

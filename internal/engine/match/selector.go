@@ -76,7 +76,7 @@ func hasEntries[V any](set map[string]V, entries []entry) bool {
 
 func hasEntry[V any](set map[string]V, wanted entry) bool {
 	for key, value := range set {
-		if text, _ := any(value).(string); fits(wanted.key, key) && fits(wanted.value, text) {
+		if text, _ := any(value).(string); wildcard.Match(wanted.key, key) && wildcard.Match(wanted.value, text) {
 			return true
 		}
 	}

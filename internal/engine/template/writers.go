@@ -6,6 +6,7 @@ import (
 
 	"github.com/pedalion/pedalion/internal/engine/document"
 	"github.com/pedalion/pedalion/internal/engine/jmespath"
+	"github.com/pedalion/pedalion/internal/engine/wildcard"
 )
 
 // A wildcard means something only if a policy's author wrote it. This file finds out who did, from what a template
@@ -15,7 +16,8 @@ import (
 func HasWildcards(value any) bool {
 	switch v := value.(type) {
 	case string:
-		return strings.ContainsAny(v, "*?|") || strings.IndexAny(strings.TrimSpace(v), "!<>") == 0
+		v = strings.TrimSpace(v)
+		return wildcard.Has(v) || strings.Contains(v, "|") || v != "" && (v[0] == '!' || v[0] == '<' || v[0] == '>')
 	case []any:
 		return slices.ContainsFunc(v, HasWildcards)
 	case map[string]any:

@@ -68,12 +68,12 @@ func appendEntry(text []byte, rule, message string) []byte {
 	}
 	lineStart := len(text)
 	text = append(append(append(text, "  "...), rule...), ": "...)
-	for i := range len(message) {
-		if message[i] == ' ' && len(text)-lineStart > width && message[i-1] != ' ' && message[i+1] != ' ' {
-			lineStart = len(text) + 1
-			text = append(text, "\n   "...)
+	written := 0
+	for i := max(1, width+1-(len(text)-lineStart)); i < len(message); i++ {
+		if message[i] == ' ' && message[i-1] != ' ' && message[i+1] != ' ' {
+			text = append(append(text, message[written:i]...), "\n   "...)
+			written, i = i, i+width-len("   ")
 		}
-		text = append(text, message[i])
 	}
-	return append(text, '\n')
+	return append(append(text, message[written:]...), '\n')
 }

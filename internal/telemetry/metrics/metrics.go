@@ -26,7 +26,7 @@ type Metrics struct {
 
 	policies     map[string]LoadedPolicy // by UID; replaced, never modified
 	rules        map[Rule]*RuleSeries
-	results      map[Occasion]map[resultKey]*sample
+	results      map[Occasion]map[*resultKey]*sample
 	resultSeries int
 }
 

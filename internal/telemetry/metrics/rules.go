@@ -57,6 +57,18 @@ func (r Rule) labels(o *Occasion, verdict string) []string {
 type RuleSeries struct {
 	rule     Rule
 	families resultFamilies
+	// keys has an entry for each verdict that the rule has given. The lock of the Metrics guards it.
+	keys []*resultKey
+}
+
+func (r *RuleSeries) key(verdict string) *resultKey {
+	for _, key := range r.keys {
+		if key.verdict == verdict {
+			return key
+		}
+	}
+	r.keys = append(r.keys, &resultKey{r, verdict})
+	return r.keys[len(r.keys)-1]
 }
 
 // Bind returns the series of a rule. They last until SetPolicies no longer lists the rule.
@@ -67,7 +79,7 @@ func (m *Metrics) Bind(rule Rule) *RuleSeries {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.rules[rule] == nil {
-		m.rules[rule] = &RuleSeries{rule, cmp.Or(groups[rule.Policy.Group], groups[""])}
+		m.rules[rule] = &RuleSeries{rule: rule, families: cmp.Or(groups[rule.Policy.Group], groups[""])}
 	}
 	return m.rules[rule]
 }
@@ -114,7 +126,7 @@ func (m *Metrics) Evaluated(occasion Occasion, results []RuleResult) {
 		if next := result.Series.families.duration; next != family {
 			family, bounds = next, m.config.bounds(next)
 		}
-		key := resultKey{result.Series, result.Verdict}
+		key := result.Series.key(result.Verdict)
 		s := samples[key]
 		if s == nil {
 			s = &sample{}
@@ -125,7 +137,7 @@ func (m *Metrics) Evaluated(occasion Occasion, results []RuleResult) {
 	}
 }
 
-func (m *Metrics) samplesOf(occasion Occasion) map[resultKey]*sample {
+func (m *Metrics) samplesOf(occasion Occasion) map[*resultKey]*sample {
 	if samples := m.results[occasion]; samples != nil {
 		return samples
 	}
@@ -136,7 +148,7 @@ func (m *Metrics) samplesOf(occasion Occasion) map[resultKey]*sample {
 		key := Occasion{Cause: strings.Clone(occasion.Cause), Kind: strings.Clone(occasion.Kind),
 			Namespace: strings.Clone(occasion.Namespace), Operation: strings.Clone(occasion.Operation),
 			DryRun: occasion.DryRun}
-		m.results[key] = map[resultKey]*sample{}
+		m.results[key] = map[*resultKey]*sample{}
 	}
 	return m.results[occasion]
 }
@@ -188,7 +200,7 @@ func (m *Metrics) keepRules(live map[Rule]bool) {
 	}
 	m.resultSeries = 0
 	for occasion, samples := range m.results {
-		maps.DeleteFunc(samples, func(key resultKey, _ *sample) bool { return !live[key.series.rule] })
+		maps.DeleteFunc(samples, func(key *resultKey, _ *sample) bool { return !live[key.series.rule] })
 		if m.resultSeries += len(samples); len(samples) == 0 {
 			delete(m.results, occasion)
 		}

@@ -30,7 +30,7 @@ func (m *Metrics) Configure(config Config) {
 }
 
 func (m *Metrics) resetResults() {
-	m.results, m.resultSeries = map[Occasion]map[resultKey]*sample{}, 0
+	m.results, m.resultSeries = map[Occasion]map[*resultKey]*sample{}, 0
 }
 
 // Registry is controller-runtime's registry, with our metrics added to what it gathers.
@@ -100,7 +100,7 @@ func (m *Metrics) copyTables() []tableRow {
 
 type resultRow struct {
 	occasion *Occasion
-	key      resultKey
+	key      *resultKey
 	sample   sample
 }
 
