@@ -10,13 +10,9 @@ import (
 	"runtime/metrics"
 )
 
-const (
-	// A heap may grow by mostPercent between two collections while it stays within the budget. Until then, marking
-	// costs a request the same however much is live. A larger heap grows by leastPercent.
-	budget       = 36 << 20
-	mostPercent  = 200
-	leastPercent = 60
-)
+// Between two collections a heap may triple while it stays within the small size, and double while it stays within the
+// medium one. A larger heap grows by half.
+const small, medium = 36 << 20, 56 << 20
 
 // Pace sets the collector's percentage now, and again after each collection.
 func Pace() { pace(0) }
@@ -38,5 +34,6 @@ func pace(current int) {
 
 // percent allows for the roots, which are the stacks and the globals: Go takes its percentage of those too.
 func percent(live, roots int64) int {
-	return int(min(max(100*(budget-live)/max(live+roots, 1), leastPercent), mostPercent))
+	upTo := func(size int64) int64 { return 100 * (size - live) / max(live+roots, 1) }
+	return int(max(min(upTo(small), 200), min(upTo(medium), 100), 50))
 }

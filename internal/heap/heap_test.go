@@ -20,13 +20,15 @@ func TestPaceFollowsTheLiveHeap(t *testing.T) {
 	g.Expect(afterCollection()).To(Equal(200))
 
 	held := make([]byte, 100<<20)
-	g.Eventually(afterCollection, "1m").Should(Equal(60))
+	g.Eventually(afterCollection, "1m").Should(Equal(50))
 	runtime.KeepAlive(held)
 	g.Eventually(afterCollection, "1m").Should(Equal(200))
 }
 
-func TestHeapStaysWithinTheBudget(t *testing.T) {
+func TestHeapStaysWithinEachSize(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(percent(budget/2, 0)).To(Equal(100))
-	g.Expect(percent(budget/2, budget/8)).To(Equal(80))
+	g.Expect(percent(16<<20, 0)).To(Equal(125), "16 MiB grow to 36")
+	g.Expect(percent(24<<20, 0)).To(Equal(100))
+	g.Expect(percent(32<<20, 0)).To(Equal(75), "32 MiB grow to 56")
+	g.Expect(percent(32<<20, 8<<20)).To(Equal(60), "and no further with large stacks")
 }
