@@ -25,6 +25,8 @@ CONCURRENT := $(addprefix ./internal/,engine policyset webhook/... controller/..
 PROFILE := cmd/manager.pgo
 PGO ?= off
 bench bench-scale test-e2e: PGO = $(PROFILE)
+# Like the image, such a build does without the C library.
+AS_SHIPPED = $(if $(filter off,$(PGO)),,CGO_ENABLED=0)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export PGO VERSION IMG BUNDLE_IMG CATALOG_IMG CONFIG
 
@@ -63,7 +65,7 @@ help: ## List the targets.
 ##@ Try it
 
 build: ## Build bin/manager and bin/pedalion.
-	go build -pgo=$(PGO) -ldflags '$(LDFLAGS)' -o bin/manager ./cmd
+	$(AS_SHIPPED) go build -pgo=$(PGO) -ldflags '$(LDFLAGS)' -o bin/manager ./cmd
 	go build -ldflags '$(LDFLAGS)' -o bin/pedalion ./cmd/pedalion
 
 demo: build ## Start a control plane and the manager on loopback, and show policies at work.
