@@ -43,7 +43,9 @@ type compiler struct {
 	literal   bool // the text is already substituted, so braces in it are data
 	exact     bool // its wildcards and operators are the requester's, so they are data too
 	variables []variable
-	errs      field.ErrorList
+	// conditional is set by the first conditional or global anchor.
+	conditional bool
+	errs        field.ErrorList
 }
 
 func (c *compiler) compile(raw any, at place) node {
@@ -101,6 +103,7 @@ func (c *compiler) compileMap(raw map[string]any, at place) node {
 func (c *compiler) compileEntry(key string, raw any, parent place) entry {
 	anchor, name := ParseKey(key)
 	at := parent.key(key, name)
+	c.conditional = c.conditional || anchor == Conditional || anchor == Global
 	switch list, _ := raw.([]any); {
 	case anchor == AddIfAbsent:
 		c.errs = append(c.errs, field.Forbidden(at.source, "the +() anchor belongs in a patch, not in a pattern"))

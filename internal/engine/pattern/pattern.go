@@ -41,6 +41,7 @@ type Outcome struct {
 type Pattern struct {
 	root      node
 	variables []variable
+	plain     bool // it has neither variables nor conditions
 }
 
 // Compile compiles the pattern that stands at path in a policy.
@@ -51,20 +52,21 @@ func Compile(raw any, path *field.Path) (*Pattern, field.ErrorList) {
 	if errs = append(errs, c.errs...); len(errs) > 0 {
 		return nil, errs
 	}
-	return &Pattern{root: root, variables: c.variables}, nil
+	return &Pattern{root: root, variables: c.variables, plain: len(c.variables) == 0 && !c.conditional}, nil
 }
 
 // Match compares value with the pattern. Every variable is substituted first, whether or not the comparison reaches it.
 func (p *Pattern) Match(value any, scope jmespath.Scope) Outcome {
-	if len(p.variables) == 0 && p.root.passes(value) {
-		return Outcome{Status: Pass}
-	}
 	substituted, err := p.substitute(scope)
 	if err != nil {
 		return Outcome{Status: Error, Err: err}
 	}
 	// Most values pass, so the first walk builds no paths. Only a value that did not pass is walked again.
-	if v, _ := p.root.match(walk{substituted: substituted}, value, ""); v == passed {
+	if p.plain {
+		if p.root.passes(value) {
+			return Outcome{Status: Pass}
+		}
+	} else if v, _ := p.root.match(walk{substituted: substituted}, value, ""); v == passed {
 		return Outcome{Status: Pass}
 	}
 	v, mismatch := p.root.match(walk{substituted: substituted, explaining: true}, value, "/")

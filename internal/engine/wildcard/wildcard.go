@@ -35,7 +35,9 @@ const (
 )
 
 // Match reports whether pattern matches text, in time that is linear in their lengths.
-func Match(pattern, text string) bool { return pattern == "*" || pattern == text || search(pattern, text) }
+func Match(pattern, text string) bool {
+	return pattern == "*" || pattern == text || search(pattern, text)
+}
 
 func search(pattern, text string) bool {
 	pattern, text, ok := cutPrefix(pattern, text)

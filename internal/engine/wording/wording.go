@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pedalion/pedalion/internal/engine"
 	"github.com/pedalion/pedalion/internal/engine/document"
@@ -33,7 +34,12 @@ func Of(program *engine.Program) Wording {
 	return byRule{}
 }
 
-func message(result *engine.Result) string { return text.Truncate(result.Message, maxMessage, "...") }
+func message(result *engine.Result) string {
+	if len(result.Message) <= maxMessage && utf8.ValidString(result.Message) {
+		return result.Message
+	}
+	return text.Truncate(result.Message, maxMessage, "...")
+}
 
 func faulty(result *engine.Result) bool {
 	return result.Status == engine.Fail || result.Status == engine.Error
