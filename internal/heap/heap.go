@@ -11,7 +11,7 @@ import (
 )
 
 // Between two collections a heap may triple while it stays within the small size, and double while it stays within the
-// medium one. A larger heap grows by half.
+// medium one. A larger heap grows by two fifths.
 const small, medium = 36 << 20, 56 << 20
 
 // Pace sets the collector's percentage now, and again after each collection.
@@ -35,5 +35,5 @@ func pace(current int) {
 // percent allows for the roots, which are the stacks and the globals: Go takes its percentage of those too.
 func percent(live, roots int64) int {
 	upTo := func(size int64) int64 { return 100 * (size - live) / max(live+roots, 1) }
-	return int(max(min(upTo(small), 200), min(upTo(medium), 100), 50))
+	return int(max(min(upTo(small), 200), min(upTo(medium), 100), 40))
 }

@@ -20,7 +20,7 @@ func TestPaceFollowsTheLiveHeap(t *testing.T) {
 	g.Expect(afterCollection()).To(Equal(200))
 
 	held := make([]byte, 100<<20)
-	g.Eventually(afterCollection, "1m").Should(Equal(50))
+	g.Eventually(afterCollection, "1m").Should(Equal(40))
 	runtime.KeepAlive(held)
 	g.Eventually(afterCollection, "1m").Should(Equal(200))
 }
