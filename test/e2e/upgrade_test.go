@@ -62,7 +62,8 @@ var _ = DescribeTable("An upgrade from the release keeps policies, generated obj
 		s.expectNoWrongVerdict()
 		// When the release stops, it drops its connections and the requests in hand.
 		for _, failure := range s.unanswered {
-			Expect(failure).To(MatchRegexp("EOF|connection reset|closed network connection|broken pipe|unable to handle the request|context canceled"))
+			Expect(failure).To(MatchRegexp(
+				"EOF|connection reset|closed (network|idle) connection|broken pipe|unable to handle the request|context canceled"))
 		}
 		await(ctx, "wait --for=condition=Ready clusterpolicies --all")
 
