@@ -10,32 +10,29 @@ import (
 )
 
 // decoder is hand-written because decoding is most of what a request costs. Unlike the libraries, it copies no
-// string and makes each map and list at its final size, from members that wait on its stack.
+// string and makes each map and list at its final size, from members that wait on its two stacks.
 //
 // Each method takes the position at which to read, and returns the one after what it read. A failure sets err and
 // returns the end of the text, which ends every caller too.
 type decoder struct {
-	text    string
-	members []member
-	loan    *Loan
-	err     error
-}
-
-// member belongs to a map, or to a list if it has no key.
-type member struct {
-	key   string
-	value any
+	text string
+	// Keys stand apart, so that the items of a long list take no more than Cost allows for.
+	keys   []string
+	values []any
+	loan   *Loan
+	err    error
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 func (d *decoder) release() {
-	// A decoder that met a huge list is dropped, since clearing its stack would slow every later use.
-	if cap(d.members) > 1024 {
+	// A decoder that met a huge list is dropped, since clearing its stacks would slow every later use.
+	if cap(d.values) > 1024 {
 		return
 	}
-	clear(d.members[:cap(d.members)])
-	*d = decoder{members: d.members[:0]}
+	clear(d.keys[:cap(d.keys)])
+	clear(d.values[:cap(d.values)])
+	*d = decoder{keys: d.keys[:0], values: d.values[:0]}
 	decoders.Put(d)
 }
 
@@ -86,10 +83,10 @@ func (d *decoder) value(at, depth int) (any, int) {
 }
 
 func (d *decoder) object(at, depth int) (any, int) {
-	first := len(d.members)
+	keys, values := len(d.keys), len(d.values)
 	c, at := d.peek(at + 1)
 	for c != '}' {
-		if len(d.members) > first {
+		if len(d.keys) > keys {
 			if c != ',' {
 				return nil, d.unexpected(at, "a comma or }")
 			}
@@ -98,43 +95,39 @@ func (d *decoder) object(at, depth int) (any, int) {
 		if c != '"' {
 			return nil, d.unexpected(at, "a key")
 		}
-		var m member
-		m.key, at = d.string(at)
-		if c, at = d.peek(at); c != ':' {
+		key, end := d.string(at)
+		if c, at = d.peek(end); c != ':' {
 			return nil, d.unexpected(at, "a colon")
 		}
-		m.value, at = d.value(at+1, depth+1)
-		d.members = append(d.members, m)
-		c, at = d.peek(at)
+		value, end := d.value(at+1, depth+1)
+		d.keys, d.values = append(d.keys, key), append(d.values, value)
+		c, at = d.peek(end)
 	}
-	object := d.loan.object(len(d.members) - first)
-	for _, m := range d.members[first:] {
-		object[m.key] = m.value
+	object := d.loan.object(len(d.keys) - keys)
+	for i, key := range d.keys[keys:] {
+		object[key] = d.values[values+i]
 	}
-	d.members = d.members[:first]
+	d.keys, d.values = d.keys[:keys], d.values[:values]
 	return object, at + 1
 }
 
 func (d *decoder) list(at, depth int) (any, int) {
-	first := len(d.members)
+	first := len(d.values)
 	c, at := d.peek(at + 1)
 	for c != ']' {
-		if len(d.members) > first {
+		if len(d.values) > first {
 			if c != ',' {
 				return nil, d.unexpected(at, "a comma or ]")
 			}
 			at++
 		}
-		var m member
-		m.value, at = d.value(at, depth+1)
-		d.members = append(d.members, m)
-		c, at = d.peek(at)
+		value, end := d.value(at, depth+1)
+		d.values = append(d.values, value)
+		c, at = d.peek(end)
 	}
-	list := d.loan.list(len(d.members) - first)
-	for i, m := range d.members[first:] {
-		list[i] = m.value
-	}
-	d.members = d.members[:first]
+	list := d.loan.list(len(d.values) - first)
+	copy(list, d.values[first:])
+	d.values = d.values[:first]
 	return list, at + 1
 }
 

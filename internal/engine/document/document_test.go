@@ -105,6 +105,17 @@ var _ = Describe("documents", func() {
 		Entry(nil, `{"a":"","b":"","c":"","d":"","e":"","f":"","g":"","h":"","i":"x"}`),
 	)
 
+	It("allocates less than twice the cost of a long list, with all that it drops on the way", func() {
+		text := []byte("[" + strings.Repeat("0,", 200_000) + "0]")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		value, err := document.Decode(text)
+		runtime.ReadMemStats(&after)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(value).To(HaveLen(200_001))
+		Expect(after.TotalAlloc - before.TotalAlloc).To(BeNumerically("<", 2*document.Cost(text)))
+	})
+
 	It("changes copies, never the original", func() {
 		const text = `{"a":{"b":1},"c":{"d":[2]}}`
 		original := document.Map(decode(text))
