@@ -25,7 +25,7 @@ CONCURRENT := $(addprefix ./internal/,engine policyset webhook/... controller/..
 PROFILE := cmd/manager.pgo
 PGO ?= off
 bench bench-scale test-e2e: PGO = $(PROFILE)
-# Like the image, such a build does without the C library.
+# With the profile, bin/manager also does without the C library, like the image.
 AS_SHIPPED = $(if $(filter off,$(PGO)),,CGO_ENABLED=0)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export PGO VERSION IMG BUNDLE_IMG CATALOG_IMG CONFIG
